@@ -1,0 +1,80 @@
+package locate
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/internal/auth"
+)
+
+// ErrClosed is what a closed Locator fails with.
+var ErrClosed = errors.New("the connection to the cluster was closed")
+
+// Outage is the error of finding no leader. Its refusal code is NO_LEADER.
+type Outage struct {
+	Reached, Total int
+	Faults         []string // "ADDRESS: cause" for each server not reached.
+	Pinned         string   // The only server that could be asked, if there is such.
+}
+
+func (o *Outage) Error() string {
+	text := fmt.Sprintf("no leader: reached %d of %d servers, and a majority is %d", o.Reached, o.Total, o.Total/2+1)
+	if o.Pinned != "" {
+		text += ", asking only " + o.Pinned
+	}
+	if len(o.Faults) > 0 {
+		text += " (" + strings.Join(o.Faults, "; ") + ")"
+	}
+	return text
+}
+
+// Unwrap gives the outage as a refusal.
+func (o *Outage) Unwrap() error { return api.Refuse(api.Refusal_NO_LEADER, "%s", o.Error()) }
+
+// Outage says how each server last answered.
+func (l *Locator) Outage() *Outage {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	outage, asked := &Outage{Total: len(l.members)}, l.members
+	if l.config.Pinned {
+		asked, outage.Pinned = l.config.Servers, strings.Join(l.config.Servers, ", ")
+	}
+	for _, address := range asked {
+		switch fault, heard := l.faults[address]; {
+		case !heard:
+			outage.Faults = append(outage.Faults, address+": no answer")
+		case fault != nil:
+			outage.Faults = append(outage.Faults, address+": "+rootCause(fault))
+		default:
+			outage.Reached++
+		}
+	}
+	return outage
+}
+
+// rootCause drops the layers that gRPC puts before "connection refused" and the like.
+func rootCause(err error) string {
+	text := status.Convert(err).Message()
+	if status.Code(err) != codes.Unavailable {
+		return text
+	}
+	return strings.Trim(text[strings.LastIndex(text, ": ")+1:], ` "`)
+}
+
+// rejection returns a refusal of the credentials, unless some server accepted them.
+func rejection(faults map[string]error) (refusal error) {
+	for _, err := range faults {
+		if err == nil {
+			return nil
+		}
+		if code := status.Code(err); auth.Rejected(err) || code == codes.Unauthenticated || code == codes.PermissionDenied {
+			refusal = err
+		}
+	}
+	return refusal
+}
