@@ -1,0 +1,113 @@
+package fsm
+
+import (
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/jobtracker/jobtracker/api"
+)
+
+// win takes the first success of a task.
+func (s *State) win(job *Job, attempt Attempt, result *api.Result) {
+	switch attempt.Key.Kind {
+	case api.TaskKind_SETUP:
+		s.winSetup(job, attempt, result)
+	case api.TaskKind_COMMIT:
+		s.publish(job)
+	case api.TaskKind_ABORT:
+		if result.Published {
+			s.publish(job)
+		} else {
+			s.end(job)
+		}
+	default:
+		s.winTask(job, attempt, result)
+	}
+}
+
+// addSplits is safe to repeat, as a new leader logs the same pages again.
+func (s *State) addSplits(page *api.AddSplits) error {
+	job, attempt, err := s.running(page.GetAttempt())
+	if err != nil {
+		return err
+	}
+	logged := job.splitsOf(attempt.Key)
+	if attempt.Key.Kind != api.TaskKind_SETUP || int(page.Offset) > len(logged) {
+		return conflict("%s has no splits that these follow", attempt.Key)
+	}
+	repeated := min(len(logged)-int(page.Offset), len(page.Splits))
+	job.splits, job.record.SplitsFrom = append(logged, page.Splits[repeated:]...), page.Attempt
+	return nil
+}
+
+func (j *Job) splitsOf(setup api.AttemptKey) []*api.Split {
+	if j.record.SplitsFrom.Key() != setup {
+		return nil
+	}
+	return j.splits
+}
+
+func (s *State) winSetup(job *Job, attempt Attempt, result *api.Result) {
+	job.splits = append(job.splitsOf(attempt.Key), result.Splits...)
+	job.record.SplitsFrom, job.record.Staging = nil, attempt.Key.Number
+	job.tasks.Delete(taskOf(attempt.Key))
+	if count := len(job.splits); count > api.MaxSplits {
+		job.splits = nil
+		s.abort(job, api.JobState_FAILED, &api.JobFailure{Reason: fmt.Sprintf(
+			"the input has %d splits, and the limit is %d; raise the split size, or join small files", count, api.MaxSplits)})
+		return
+	}
+	s.beginTasks(job)
+}
+
+func (s *State) winTask(job *Job, attempt Attempt, result *api.Result) {
+	key := attempt.Key
+	for _, rival := range job.Racing(key.Kind, key.Task) {
+		s.close(job, rival, killed(api.KillReason_KILL_RIVAL_WON, "another attempt finished first"))
+	}
+	counts := job.Counts(key.Kind)
+	counts.Running--
+	counts.Succeeded++
+
+	task := job.Task(key.Kind, key.Task)
+	changed := task.HasWinner && task.Detail.Digest != result.Digest
+	job.dethrone(&task)
+	job.Status().Counters.Merge(result.Counters, 1)
+	s.crown(job, task, attempt, result)
+	if changed {
+		s.voidReduces(job, key)
+	}
+	s.commitIfDone(job)
+}
+
+// crown keeps of a winner only what reduces or the commit will need.
+func (s *State) crown(job *Job, task Task, attempt Attempt, result *api.Result) {
+	key := attempt.Key
+	if !job.shuffles() && len(result.Manifest) == 0 {
+		job.tasks.Delete(taskOf(key))
+		return
+	}
+	task.State, task.Winner, task.HasWinner = TaskSucceeded, key.Number, true
+	detail := task.editDetail()
+	detail.Manifest = result.Manifest
+	if job.shuffles() {
+		detail.Counters, _ = proto.Marshal(result.Counters) // It was decoded from the log, so it encodes.
+	}
+	if job.shuffles() && key.Kind == api.TaskKind_MAP {
+		detail.Tracker, detail.Digest = attempt.Tracker, result.Digest
+		s.placed.on(attempt.Tracker).outputs[key] = struct{}{}
+	}
+	job.tasks.Set(taskOf(key), task)
+}
+
+// dethrone takes back a task's earlier winner, if it had one, with its counters.
+func (j *Job) dethrone(task *Task) {
+	if !task.HasWinner {
+		return
+	}
+	var counted api.Counters
+	_ = proto.Unmarshal(task.Detail.Counters, &counted) // crown encoded it.
+	j.Status().Counters.Merge(&counted, -1)
+	task.Winner, task.HasWinner, task.Detail = 0, false, &api.TaskDetail{Avoid: task.Detail.Avoid}
+}
