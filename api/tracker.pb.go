@@ -1093,6 +1093,7 @@ func (x *ReadLogRequest) GetFollow() bool {
 type LogData struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	Next          uint64                 `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"` // The offset from which to resume. It jumps where a log's middle was dropped.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1132,6 +1133,13 @@ func (x *LogData) GetData() []byte {
 		return x.Data
 	}
 	return nil
+}
+
+func (x *LogData) GetNext() uint64 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
 }
 
 var File_tracker_proto protoreflect.FileDescriptor
@@ -1218,9 +1226,10 @@ const file_tracker_proto_rawDesc = "" +
 	"\aattempt\x18\x02 \x01(\v2\x18.jobtracker.v1.AttemptIDR\aattempt\x120\n" +
 	"\x06stream\x18\x03 \x01(\x0e2\x18.jobtracker.v1.LogStreamR\x06stream\x12\x16\n" +
 	"\x06offset\x18\x04 \x01(\x04R\x06offset\x12\x16\n" +
-	"\x06follow\x18\x05 \x01(\bR\x06follow\"\x1d\n" +
+	"\x06follow\x18\x05 \x01(\bR\x06follow\"1\n" +
 	"\aLogData\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data*#\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
+	"\x04next\x18\x02 \x01(\x04R\x04next*#\n" +
 	"\tLogStream\x12\n" +
 	"\n" +
 	"\x06STDERR\x10\x00\x12\n" +
