@@ -1,0 +1,47 @@
+package shuffle
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/jobtracker/jobtracker/api"
+)
+
+// fill makes every write to one of an attempt's files find the disk full.
+func fill(t *testing.T, on *node, attempt api.AttemptKey, suffix string) {
+	must(t, os.Symlink("/dev/full", on.file(attempt, suffix).path))
+}
+
+func TestAMapOnAFullDiskPublishesNothing(t *testing.T) {
+	for _, suffix := range []string{"out", "tmp"} {
+		n := startNode(t, "a")
+		fill(t, n, mapKey(0), suffix)
+		j := newJob(1, 1<<20)
+		j.combiner = passThrough
+		c := j.collect(t, n)
+		must(t, c.Add([]byte("k"), []byte(strings.Repeat("v", 100<<10))))
+		_, err := c.Finish()
+		c.Close()
+		if tasks, _ := n.Held(testJob); !errors.Is(err, syscall.ENOSPC) || len(tasks) > 0 || len(n.files(t)) > 0 {
+			t.Fatalf("%s: error %v, tasks %v, files %v", suffix, err, tasks, n.files(t))
+		}
+	}
+}
+
+func TestAReduceOnAFullDiskBlamesNoMap(t *testing.T) {
+	holder, other := startNode(t, "a"), startNode(t, "b")
+	j := newJob(1, 0)
+	for range 3 {
+		j.runMap(t, holder, record{"k", "v"})
+	}
+	for _, on := range []*node{holder, other} { // The holder fails in merging ahead, the other in fetching.
+		fill(t, on, api.AttemptKey{Job: testJob, Kind: api.TaskKind_REDUCE}, "tmp")
+		_, err := j.reduce(on, 0)
+		if _, blamed := errors.AsType[*FetchError](err); blamed || !errors.Is(err, syscall.ENOSPC) {
+			t.Fatalf("got %v", err)
+		}
+	}
+}
