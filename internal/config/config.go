@@ -86,7 +86,7 @@ func defaultServer(common Common, address string) Server {
 		Common:          common,
 		Telemetry:       Telemetry{LogLevel: defaultLogLevel},
 		Address:         address,
-		ElectionTimeout: Duration{250 * time.Millisecond},
+		ElectionTimeout: Duration{300 * time.Millisecond},
 		TrackerGrace:    Duration{10 * time.Second},
 		HistoryAge:      Duration{30 * day},
 		HistoryBytes:    256 << 20,
