@@ -28,6 +28,10 @@ func (s *Set) Serve(address string, holder *auth.Holder, ready func() error) (st
 	if err != nil {
 		return nil, fmt.Errorf("metrics_listen: %w", err)
 	}
+	return s.serve(listener, holder, ready), nil
+}
+
+func (s *Set) serve(listener net.Listener, holder *auth.Holder, ready func() error) (stop func()) {
 	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.Gauge("credentials_expiry_timestamp_seconds", "When this node's credentials end, in Unix time.",
 		func() float64 { return float64(holder.Identity().NotAfter.Unix()) })
@@ -48,7 +52,7 @@ func (s *Set) Serve(address string, holder *auth.Holder, ready func() error) (st
 	return func() {
 		_ = server.Close()
 		<-stopped
-	}, nil
+	}
 }
 
 func probe(check func() error) http.HandlerFunc {

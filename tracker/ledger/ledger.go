@@ -153,19 +153,22 @@ func (l *Ledger) SetUnfit(reason string) {
 
 // Census counts what a ledger holds.
 type Census struct {
-	Jobs, Queued, Running, HeldResults, UsedSlots int
+	Jobs, Queued, Running, HeldResults, Unsent, UsedSlots int
 }
 
 // Census takes constant time. Running includes attempts that are being stopped.
 func (l *Ledger) Census() Census {
 	return Census{
 		Jobs: len(l.jobs), Queued: len(l.queue) + len(l.chores), Running: len(l.started),
-		HeldResults: len(l.results), UsedSlots: int(l.info.GetCapacity().GetSlots() - l.room.slots),
+		HeldResults: len(l.results), Unsent: len(l.unsent), UsedSlots: int(l.info.GetCapacity().GetSlots() - l.room.slots),
 	}
 }
 
 // Wanted reports whether the attempt is queued or running, and has been neither killed nor purged.
 func (l *Ledger) Wanted(key api.AttemptKey) bool { return l.live[key] != nil }
+
+// Unfit is what SetUnfit last said.
+func (l *Ledger) Unfit() string { return l.unfit }
 
 // Welcomed reports whether a leader has accepted the newest stream.
 func (l *Ledger) Welcomed() bool { return l.welcomed }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -20,6 +21,7 @@ const (
 	controlFD  = 4
 	stdFiles   = 3
 
+	maxBusyPause  = 200 * time.Millisecond
 	maxSweepPause = 100 * time.Millisecond
 )
 
@@ -41,9 +43,7 @@ type keeper struct {
 }
 
 func (k *keeper) serve() {
-	syscall.CloseOnExec(requestsFD)
-	syscall.CloseOnExec(controlFD)
-	if becomeKeeper() != nil {
+	if hideDescriptors() != nil || becomeKeeper() != nil {
 		syscall.Exit(1)
 	}
 	go k.obey()
@@ -57,6 +57,17 @@ func (k *keeper) serve() {
 		request.files, k.received = k.received, nil
 		k.supervise(request)
 	}
+}
+
+// hideDescriptors keeps from programs the keeper's sockets, and whatever the tracker itself inherited.
+func hideDescriptors() error {
+	open, err := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	return err
 }
 
 // Read reads the request socket, and keeps the descriptors that arrive on it.
@@ -111,7 +122,7 @@ func (k *keeper) start(r request, limit memoryLimit) (int, error) {
 		attributes.Files = append(attributes.Files, uintptr(fd))
 	}
 	if r.User != nil {
-		attributes.Sys.Credential = &syscall.Credential{Uid: r.User.UID, Gid: r.User.GID, Groups: r.User.Groups}
+		attributes.Sys.Credential = r.User.credential()
 		givePipes(r.files, r.User)
 	}
 	confine(attributes.Sys, r.files)
@@ -120,11 +131,22 @@ func (k *keeper) start(r request, limit memoryLimit) (int, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.run++
-	pid, err := syscall.ForkExec(r.Path, r.Args, attributes)
+	pid, err := execute(r, attributes)
 	if k.group = pid; k.run <= k.doomed {
 		go k.kill(k.run)
 	}
 	return pid, err
+}
+
+// execute outlasts the moment for which a fork in the tracker can hold a newly written program open.
+func execute(r request, attributes *syscall.ProcAttr) (int, error) {
+	for pause := time.Millisecond; ; pause *= 2 {
+		pid, err := syscall.ForkExec(r.Path, r.Args, attributes)
+		if !errors.Is(err, syscall.ETXTBSY) || pause > maxBusyPause {
+			return pid, err
+		}
+		time.Sleep(pause)
+	}
 }
 
 // givePipes lets the user open /dev/stdout and its kin, for which the kernel checks the pipe's owner.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/user"
 	"strconv"
+	"syscall"
 )
 
 // User is a system user other than the tracker's own. Only root can act as one.
@@ -34,6 +35,10 @@ func LookupUser(name string) (*User, error) {
 		return nil, fmt.Errorf("user %s: %w", name, err)
 	}
 	return found, nil
+}
+
+func (u *User) credential() *syscall.Credential {
+	return &syscall.Credential{Uid: u.UID, Gid: u.GID, Groups: u.Groups}
 }
 
 // Do calls f with the user's rights to files, and the user as the owner of new ones, so that a job

@@ -13,7 +13,9 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -23,6 +25,9 @@ const (
 	maxEntryDepth = 256
 	maxLinkBytes  = 4 << 10
 )
+
+// ErrBadArchive refuses an archive that no tracker could unpack.
+var ErrBadArchive = errors.New("the archive cannot be unpacked")
 
 // unpacker writes only through its root, which refuses every way out: by name, or through a link.
 type unpacker struct {
@@ -61,10 +66,18 @@ func unpack(ctx context.Context, path, name, dir string, bounds limits) error {
 	default:
 		err = errors.New("an archive's name must end in .zip, .jar, .tar, .tgz or .tar.gz")
 	}
-	if err != nil {
+	switch {
+	case err == nil:
+		return chmodFolders(dir, ".", 0o755)
+	case ctx.Err() != nil || machineFault(err):
 		return fmt.Errorf("unpack it: %w", err)
 	}
-	return chmodFolders(dir, ".", 0o755)
+	return fmt.Errorf("%w: %w", ErrBadArchive, err)
+}
+
+func machineFault(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return slices.Contains([]syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EMFILE, syscall.ENFILE, syscall.EIO, syscall.EROFS}, errno)
 }
 
 func (u *unpacker) unzip(ctx context.Context, path string) error {
