@@ -104,7 +104,7 @@ func (c *Client) Log(ctx context.Context, request *api.GetLogRequest, w io.Write
 		r.patience = forever
 	}
 	return follow(ctx, r, api.JobTrackerClient.GetLog, request, func(log *api.LogData) error {
-		request.Offset += uint64(len(log.Data))
+		request.Offset = log.Next
 		_, err := w.Write(log.Data)
 		return err
 	})

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+
+	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/internal/report"
+)
+
+// console is the usual display: progress while the job runs, then a summary, all on stderr.
+type console struct {
+	app     *app
+	session *session
+	spec    *api.JobSpec // Nil if this command did not submit the job.
+	quiet   bool
+	failed  report.FailedItems
+}
+
+func (a *app) newConsole(s *session, spec *api.JobSpec, quiet bool) *console {
+	if !quiet {
+		a.progress = report.NewProgress(a.stderr)
+	}
+	return &console{app: a, session: s, spec: spec, quiet: quiet}
+}
+
+func (c *console) submitted(id *api.JobID) {
+	if !c.quiet {
+		c.app.progress.Say("Running job: " + id.Name())
+	}
+}
+
+func (c *console) update(id *api.JobID, update *api.JobUpdate) {
+	c.failed.Add(update.Events)
+	if !c.quiet {
+		c.app.progress.Update(id, update)
+	}
+}
+
+func (c *console) ended(status *api.JobStatus) {
+	if !c.quiet {
+		c.app.progress.Stop()
+	}
+	if status == nil || c.quiet && status.State == api.JobState_SUCCEEDED {
+		return
+	}
+	fmt.Fprint(c.app.stderr, report.Summary(status))
+	if status.Array && status.State == api.JobState_FAILED && status.Maps.GetFailed() > 0 {
+		c.advise(c.app.stderr, status)
+	}
+}
+
+// advise says what to do about a failed array.
+func (c *console) advise(w io.Writer, status *api.JobStatus) {
+	fmt.Fprint(w, c.failed.Lines())
+	array := c.spec.GetArray()
+	stopped := status.Maps.Total - status.Maps.Succeeded - status.Maps.Failed
+	if stopped > 0 {
+		fmt.Fprintf(w, "The failure stopped %s; --keep-going goes on past failed items\n", report.Count(stopped, "other task"))
+	}
+	if array != nil && array.WorkingDir == "" && bytes.Contains(status.Failure.GetFailure().GetStderrTail(), []byte("No such file")) {
+		fmt.Fprintln(w, "Tasks run in a private folder; --workdir . runs them in this one, and --file ships a file")
+	}
+	if c.session.embedded == nil && (status.Output == "" || status.Published) {
+		fmt.Fprintf(w, "To run what did not succeed again: jobtracker job retry --failed %s\n", status.Id.Name())
+	}
+}
