@@ -1,0 +1,31 @@
+PREFIX ?= /usr/local
+COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
+# The race detector needs a C compiler.
+RACE := $(shell command -v "$$(go env CC)" >/dev/null && [ "$$(go env CGO_ENABLED)" = 1 ] && echo -race)
+
+.PHONY: build test demo chaos bench generate install dist
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.commit=$(COMMIT)' -o bin/jobtracker ./cmd/jobtracker
+
+test:
+	go test $(RACE) ./...
+
+demo: build
+	go run ./test/demo
+
+chaos: build
+	go run ./test/chaos $(ARGS)
+
+bench: build
+	go run ./test/bench $(ARGS)
+
+generate:
+	cd api && go run github.com/bufbuild/buf/cmd/buf@v1.75.0 generate
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/jobtracker '$(DESTDIR)$(PREFIX)/bin/jobtracker'
+
+dist:
+	deploy/dist
