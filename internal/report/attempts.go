@@ -58,7 +58,7 @@ func launched(job *api.JobID, event *api.Event) Attempt {
 func (a *Attempt) end(event *api.Event) {
 	a.State, a.Seconds = word(event.State), float64(event.Result.GetRunUs())/1e6
 	if failure := event.Result.GetFailure(); failure != nil {
-		a.Detail = brief(failure)
+		a.Detail = Brief(failure)
 	} else if event.Reason != "" {
 		a.Detail = event.Reason
 	}

@@ -44,8 +44,8 @@ func AttemptFailure(job *api.JobID, attempt *api.AttemptID, tracker string, fail
 	return text.String()
 }
 
-// brief is a failure in one line: its input, its cause and the last words of the program.
-func brief(failure *api.Failure) string {
+// Brief is a failure in one line: its input, its cause and the last words of the program.
+func Brief(failure *api.Failure) string {
 	text, _, _ := strings.Cut(failure.GetMessage(), "; ")
 	if input := failure.GetInput(); input != "" {
 		text = input + ": " + text
@@ -76,7 +76,7 @@ func (f *FailedItems) Add(events []*api.Event) {
 				f.stdout = f.latest[task].GetStdout()
 			}
 			if f.count <= maxListedItems {
-				f.lines = append(f.lines, cmp.Or(brief(f.latest[task].GetFailure()), Line(event.Reason)))
+				f.lines = append(f.lines, cmp.Or(Brief(f.latest[task].GetFailure()), Line(event.Reason)))
 			}
 			delete(f.latest, task)
 		case event.Result.GetFailure() != nil && f.count < maxListedItems:

@@ -19,9 +19,9 @@ func Summary(status *api.JobStatus) string {
 	if status.Counters.Get(api.Counter_DROPPED_COUNTERS) > 0 {
 		fmt.Fprintf(&text, "Warning: counters past the limit of %d were dropped\n", api.MaxCounters)
 	}
-	fmt.Fprintf(&text, "%s %s in %s", status.Id.Name(), status.State, Duration(elapsed(status)))
+	fmt.Fprintf(&text, "%s %s in %s", status.Id.Name(), status.State, Duration(Elapsed(status)))
 	if status.Maps.GetTotal() > 0 {
-		text.WriteString(": " + taskCounts(status))
+		text.WriteString(": " + TaskCounts(status))
 	}
 	text.WriteString("\n" + Failure(status))
 	if status.Published && status.Output != "" {
@@ -30,12 +30,13 @@ func Summary(status *api.JobStatus) string {
 	return text.String()
 }
 
-func elapsed(status *api.JobStatus) time.Duration {
+// Elapsed is the time from a job's submission to its end, or to now.
+func Elapsed(status *api.JobStatus) time.Duration {
 	return time.Duration(max(0, cmp.Or(status.EndedUs, time.Now().UnixMicro())-status.SubmittedUs)) * time.Microsecond
 }
 
-// taskCounts gives "3/4 maps, 0/1 reduces", or "98/100 tasks, 2 failed".
-func taskCounts(status *api.JobStatus) string {
+// TaskCounts gives "3/4 maps, 0/1 reduces", or "98/100 tasks, 2 failed".
+func TaskCounts(status *api.JobStatus) string {
 	maps, reduces := status.GetMaps(), status.GetReduces()
 	text := fmt.Sprintf("%d/%d %s", maps.GetSucceeded(), maps.GetTotal(), mapsNoun(status))
 	if reduces.GetTotal() > 0 {
@@ -62,7 +63,7 @@ func WriteJobs(w io.Writer, jobs []*api.JobStatus, asJSON bool) error {
 	table := NewTable(w, "ID", "STATE", "USER", "QUEUE", "PRIORITY", "SUBMITTED", "TIME", "DONE", "NAME")
 	for _, job := range jobs {
 		table.Row(job.Id.Name(), job.State.String(), job.User, job.Queue, job.Priority.String(),
-			localTime(job.SubmittedUs), Duration(elapsed(job)), taskCounts(job), api.Text(job.Name, 60))
+			localTime(job.SubmittedUs), Duration(Elapsed(job)), TaskCounts(job), api.Text(job.Name, 60))
 	}
 	return table.Flush()
 }
@@ -78,7 +79,7 @@ func WriteStatus(w io.Writer, status *api.JobStatus) error {
 	table.Field("Queue", status.Queue)
 	table.Field("Priority", status.Priority.String())
 	table.Field("Submitted", localTime(status.SubmittedUs))
-	table.Field("Time", Duration(elapsed(status)))
+	table.Field("Time", Duration(Elapsed(status)))
 	table.Field("Output", status.Output)
 	noun := mapsNoun(status)
 	table.Field(strings.ToUpper(noun[:1])+noun[1:], taskDetails(status.Maps))
@@ -130,7 +131,7 @@ func EventLine(job *api.JobID, event *api.Event) string {
 	}
 	text := strings.TrimSpace(strings.Join(words, " "))
 	if failure := event.Result.GetFailure(); failure != nil {
-		text += ": " + brief(failure)
+		text += ": " + Brief(failure)
 	} else if event.Reason != "" {
 		text += ": " + event.Reason
 	}

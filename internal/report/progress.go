@@ -66,14 +66,14 @@ func (p *Progress) Update(job *api.JobID, update *api.JobUpdate) {
 			continue
 		}
 		if p.failures++; p.failures <= maxFailureLines {
-			p.say(fmt.Sprintf("%s %s on %s: %s", job.AttemptName(event.Attempt.Key()), word(event.Result.Outcome), Line(event.Tracker), brief(failure)))
+			p.say(fmt.Sprintf("%s %s on %s: %s", job.AttemptName(event.Attempt.Key()), word(event.Result.Outcome), Line(event.Tracker), Brief(failure)))
 		} else if p.failures == maxFailureLines+1 {
 			p.say("More attempts failed, and are not shown")
 		}
 	}
 	if status := update.Status; status != nil {
 		if p.status = status; p.baseTime.IsZero() && status.State == api.JobState_RUNNING {
-			p.baseTime, p.baseDone = time.Now(), done(status)
+			p.baseTime, p.baseDone = time.Now(), Done(status)
 		}
 	}
 }
@@ -150,7 +150,7 @@ func (p *Progress) tick() {
 func progressLine(status *api.JobStatus) string {
 	text := fmt.Sprintf(" map %d%% reduce %d%%", percent(status.Maps), percent(status.Reduces))
 	if status.Array {
-		text = " " + taskCounts(status)
+		text = " " + TaskCounts(status)
 	}
 	return text + hindrance(status)
 }
@@ -166,9 +166,9 @@ func hindrance(status *api.JobStatus) string {
 }
 
 func (p *Progress) bar(now time.Time) string {
-	fraction := min(max(done(p.status), 0), 1)
+	fraction := min(max(Done(p.status), 0), 1)
 	filled := int(fraction * barCells)
-	text := fmt.Sprintf("[%s%s] %3d%%  %s", strings.Repeat("=", filled), strings.Repeat(" ", barCells-filled), int(100*fraction), taskCounts(p.status))
+	text := fmt.Sprintf("[%s%s] %3d%%  %s", strings.Repeat("=", filled), strings.Repeat(" ", barCells-filled), int(100*fraction), TaskCounts(p.status))
 	if why := hindrance(p.status); why != "" {
 		text = strings.TrimPrefix(progressLine(p.status), " ")
 	} else if spent := now.Sub(p.baseTime); fraction > p.baseDone && !p.baseTime.IsZero() && spent > time.Second {
@@ -178,8 +178,8 @@ func (p *Progress) bar(now time.Time) string {
 	return api.Text(text, p.width-1)
 }
 
-// done counts maps and reduces as half of the job each.
-func done(status *api.JobStatus) float64 {
+// Done counts maps and reduces as half of the job each.
+func Done(status *api.JobStatus) float64 {
 	if status.Reduces.GetTotal() == 0 {
 		return float64(status.Maps.GetProgress())
 	}
