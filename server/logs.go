@@ -1,0 +1,80 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/fsm"
+	"github.com/jobtracker/jobtracker/internal/auth"
+)
+
+// GetLog relays a log from the tracker that holds it, which takes no user's calls.
+func (clientService) GetLog(request *api.GetLogRequest, stream api.JobTracker_GetLogServer) error {
+	ctx, cancel := context.WithCancel(stream.Context())
+	defer cancel()
+	c := callOf(ctx)
+	defer context.AfterFunc(c.ctx, cancel)()
+	job, err := c.ownJob(ctx, request.Job)
+	if err != nil {
+		return err
+	}
+	attempt := request.Attempt.Key()
+	attempt.Job = job.Id.Seq
+	tracker, err := c.trackerOf(attempt, request.Tracker)
+	if err != nil {
+		return err
+	}
+	err = c.copyLog(ctx, tracker.Address, &api.ReadLogRequest{
+		JobUid: job.Uid, Attempt: attempt.ID(), Stream: request.Stream, Offset: request.Offset, Follow: request.Follow,
+	}, stream.Send)
+	switch {
+	case err == nil:
+		return nil
+	case c.ctx.Err() != nil:
+		return errDeposed
+	case status.Code(err) == codes.Unavailable || auth.Rejected(err):
+		return api.Refuse(api.Refusal_TRACKER_UNREACHABLE, "the log is on tracker %q, which does not answer at %s; try again once it runs",
+			tracker.Name, tracker.Address)
+	default:
+		return err
+	}
+}
+
+func (t *term) trackerOf(attempt api.AttemptKey, name string) (info *api.TrackerInfo, err error) {
+	if name == "" {
+		if name, err = t.replica.history.TrackerOf(attempt); err != nil {
+			return nil, err
+		}
+	}
+	err = t.locked(func(state *fsm.State) error {
+		if info = state.Tracker(name).GetInfo(); info == nil {
+			return api.Refuse(api.Refusal_TRACKER_UNREACHABLE, "the log is on tracker %q, which has left the cluster", name)
+		}
+		return nil
+	})
+	return info, err
+}
+
+func (s *Server) copyLog(ctx context.Context, address string, request *api.ReadLogRequest, send func(*api.LogData) error) error {
+	conn, err := s.holder.Dial(address, auth.RoleTracker)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	log, err := api.NewTaskTrackerClient(conn).ReadLog(ctx, request)
+	for err == nil {
+		var data *api.LogData
+		if data, err = log.Recv(); err == nil {
+			err = send(data)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
