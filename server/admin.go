@@ -53,7 +53,7 @@ func (s clientService) RemoveServer(ctx context.Context, request *api.ServerRequ
 	case <-callOf(ctx).ctx.Done():
 	case <-ctx.Done():
 	}
-	if s.findRoute(ctx, c) != nil || c.leader == "" {
+	if s.findRoute(ctx, c) != nil || c.forwardTo == "" {
 		return nil, err
 	}
 	_, err = s.forwardCall(ctx, c, api.JobTracker_RemoveServer_FullMethodName, request)

@@ -33,11 +33,11 @@ func relayedCaller(ctx context.Context) (auth.Identity, bool) {
 // relay runs one exchange with the leader, and gives it up when another is elected.
 // Messages cross as emptypb.Empty, which keeps the fields that it does not know.
 func (s *Server) relay(ctx context.Context, c *call, exchange func(context.Context, *grpc.ClientConn) error) error {
-	conn, err := s.peers.Conn(c.leader)
+	conn, err := s.peers.Conn(c.forwardTo)
 	if err != nil {
 		return errDeposed
 	}
-	_ = grpc.SetHeader(ctx, metadata.Pairs(api.LeaderHeader, c.leader)) // It fails only once headers are sent.
+	_ = grpc.SetHeader(ctx, metadata.Pairs(api.LeaderHeader, c.forwardTo)) // It fails only once headers are sent.
 	outgoing, cancel := context.WithCancel(metadata.NewOutgoingContext(ctx, metadata.MD{
 		callerHeader: {string(c.caller.Role), c.caller.Name, c.caller.Serial, strconv.FormatInt(c.caller.NotAfter.Unix(), 10)},
 	}))
@@ -54,7 +54,7 @@ func (s *Server) relay(ctx context.Context, c *call, exchange func(context.Conte
 	err = exchange(outgoing, conn)
 	code := status.Code(err)
 	if api.CodeOf(err) == api.Refusal_UNKNOWN && (code == codes.Unavailable || code == codes.Canceled || auth.Rejected(err)) {
-		return api.Refuse(api.Refusal_NO_LEADER, "the leader at %s does not answer, or was replaced; try again", c.leader)
+		return api.Refuse(api.Refusal_NO_LEADER, "the leader at %s does not answer, or was replaced; try again", c.forwardTo)
 	}
 	return err
 }

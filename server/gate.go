@@ -72,9 +72,9 @@ type call struct {
 	caller  auth.Identity
 	relayed bool // by another server
 
-	route  route
-	leader string          // where to forward it, or ""
-	stale  <-chan struct{} // closed when leader may be wrong
+	route     route
+	forwardTo string          // the leader, or ""
+	stale     <-chan struct{} // closed when forwardTo may be wrong
 }
 
 type callKey struct{}
@@ -115,7 +115,7 @@ func (s *Server) findRoute(ctx context.Context, c *call) error {
 			if c.relayed || c.route.kind == leaderOnly {
 				return &api.Error{Code: api.Refusal_NOT_LEADER, Message: "this server does not lead; " + leader + " does", Leader: leader}
 			}
-			c.leader, c.stale = leader, leaderChanged
+			c.forwardTo, c.stale = leader, leaderChanged
 			return nil
 		}
 		if patience == nil {
@@ -142,7 +142,7 @@ func (s *Server) gateCall(ctx context.Context, request any, info *grpc.UnaryServ
 	switch {
 	case err != nil:
 		return nil, err
-	case c.leader != "":
+	case c.forwardTo != "":
 		return s.forwardCall(ctx, c, info.FullMethod, request)
 	default:
 		return handle(context.WithValue(ctx, callKey{}, c), request)
@@ -154,7 +154,7 @@ func (s *Server) gateStream(service any, stream grpc.ServerStream, info *grpc.St
 	switch {
 	case err != nil:
 		return err
-	case c.leader != "":
+	case c.forwardTo != "":
 		return s.forwardStream(c, info.FullMethod, stream)
 	default:
 		return handle(service, &admitted{stream, context.WithValue(stream.Context(), callKey{}, c), s.holder, c.caller})
