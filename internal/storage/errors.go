@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/internal/storage/objects"
 )
 
 // verdict is an error that knows what it means for the attempt that met it.
@@ -39,7 +40,7 @@ func Classify(err error) (api.Outcome, api.Cause) {
 }
 
 // ErrChanged means that a file is no longer the version that was listed.
-var ErrChanged = errors.New("it has changed since it was listed")
+var ErrChanged = objects.ErrChanged
 
 func outputExists(uri string) error {
 	return fatal(api.Cause_CAUSE_OUTPUT_EXISTS, "output %s already exists; remove it or name another", uri)

@@ -21,7 +21,7 @@ func visible(name string) bool { return !hidden(name) }
 
 // Glob returns what a resolved pattern matches, hidden names too, in order of name.
 func (s *Store) Glob(ctx context.Context, pattern string) ([]Entry, error) {
-	files, err := s.fileSystem(ctx, pattern)
+	files, err := s.fileSystem(pattern)
 	if err != nil {
 		return nil, err
 	}

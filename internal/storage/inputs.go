@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/internal/storage/objects"
 	"github.com/jobtracker/jobtracker/internal/storage/paths"
 )
 
@@ -15,7 +16,7 @@ func (s *Store) inputs(ctx context.Context, patterns []string) ([]Entry, error) 
 	var all []Entry
 	for _, pattern := range patterns {
 		found, err := s.input(ctx, pattern)
-		if errors.Is(err, fs.ErrPermission) || errors.Is(err, ErrNoBucket) {
+		if errors.Is(err, fs.ErrPermission) || errors.Is(err, objects.ErrNoBucket) {
 			return nil, fatal(api.Cause_CAUSE_INPUT_MISSING, "input %s cannot be read: %w", pattern, err)
 		}
 		if err != nil {
@@ -32,7 +33,7 @@ func (s *Store) input(ctx context.Context, pattern string) ([]Entry, error) {
 	if _, err := paths.Alternatives(pattern); err != nil {
 		return nil, fatal(0, "input %s: %w", pattern, err)
 	}
-	files, err := s.fileSystem(ctx, pattern)
+	files, err := s.fileSystem(pattern)
 	if err != nil {
 		return nil, err
 	}

@@ -28,10 +28,6 @@ const gatherName = "output"
 
 func (l localFS) committer(o *Output) committer { return localCommitter{o, l} }
 
-func (c localCommitter) attemptFolder(attempt api.AttemptKey) string {
-	return paths.Join(c.root(c.staging), attempt.String())
-}
-
 func (c localCommitter) exists(name string) (bool, error) {
 	err := c.fs.asUser(func() error { _, err := os.Lstat(name); return err })
 	return err == nil, unlessAbsent(err)
@@ -123,7 +119,7 @@ func (c localCommitter) amend(ctx context.Context, files []winningFile, partial 
 		err = c.fs.sync(folders...)
 	}
 	if err == nil && !partial {
-		err = c.touch(c.uri, successName)
+		err = c.moveSuccessIn()
 	}
 	if err != nil {
 		return err
@@ -135,6 +131,15 @@ func (c localCommitter) amend(ctx context.Context, files []winningFile, partial 
 		return err
 	}
 	return c.fs.sync(c.uri)
+}
+
+// moveSuccessIn goes by way of output/, so that it fails once the root is withdrawn.
+func (c localCommitter) moveSuccessIn() error {
+	gathered := paths.Join(c.root(c.staging), gatherName)
+	if err := c.touch(gathered, successName); err != nil {
+		return err
+	}
+	return c.fs.asUser(func() error { return os.Rename(paths.Join(gathered, successName), paths.Join(c.uri, successName)) })
 }
 
 // gather moves the files into top, and returns the folders that it changed.

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/internal/storage/objects"
 	"github.com/jobtracker/jobtracker/internal/storage/paths"
 )
 
@@ -57,13 +58,17 @@ func (o *Output) root(setup uint32) string {
 	return paths.Join(paths.Parent(o.uri), fmt.Sprintf("%s%s-staging-%d", ownPrefix, o.uid, setup))
 }
 
+func (o *Output) attemptFolder(attempt api.AttemptKey) string {
+	return paths.Join(o.root(o.staging), attempt.String())
+}
+
 func markerName(uid string) string { return ownPrefix + uid }
 
-func (o *Output) committer(ctx context.Context) (committer, error) {
+func (o *Output) committer() (committer, error) {
 	if strings.Contains(o.uid+o.amends, "/") {
 		return nil, fatal(0, "a job's unique id cannot hold a slash")
 	}
-	files, err := o.store.fileSystem(ctx, o.uri)
+	files, err := o.store.fileSystem(o.uri)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +81,7 @@ func (o *Output) committer(ctx context.Context) (committer, error) {
 // Setup checks that the output does not exist, cuts the input into splits, and makes the staging root.
 // An array has no splits. If it fails fatally, it leaves no root.
 func (o *Output) Setup(ctx context.Context, clusterSlots uint32) (splits []*api.Split, err error) {
-	c, err := o.committer(ctx)
+	c, err := o.committer()
 	if err != nil {
 		return nil, err
 	}
@@ -90,14 +95,16 @@ func (o *Output) Setup(ctx context.Context, clusterSlots uint32) (splits []*api.
 	}
 	// If this attempt was killed meanwhile, the job's abort may have come and gone.
 	if err := errors.Join(c.setup(ctx), ctx.Err()); err != nil {
-		_ = c.withdraw(context.WithoutCancel(ctx), o.staging) // Most often there is no root, for the same reason.
+		ctx, cancel := tidying(ctx)
+		defer cancel()
+		_ = c.withdraw(ctx, o.staging) // Most often there is no root, for the same reason.
 		return nil, o.unwritable(err)
 	}
 	return splits, nil
 }
 
 func (o *Output) unwritable(err error) error {
-	for _, lasting := range []error{fs.ErrPermission, ErrNoBucket, syscall.ENOTDIR, syscall.EROFS, syscall.ENAMETOOLONG} {
+	for _, lasting := range []error{fs.ErrPermission, objects.ErrNoBucket, syscall.ENOTDIR, syscall.EROFS, syscall.ENAMETOOLONG} {
 		if errors.Is(err, lasting) {
 			return fatal(0, "output %s cannot be written: %w", o.uri, err)
 		}
@@ -117,7 +124,7 @@ func (o *Output) rootUnseen() error {
 
 // Cleanup removes what a failed or killed attempt staged.
 func (o *Output) Cleanup(ctx context.Context, attempt api.AttemptKey) error {
-	c, err := o.committer(ctx)
+	c, err := o.committer()
 	if err != nil {
 		return err
 	}
@@ -139,7 +146,7 @@ type winningFile struct {
 // Commit publishes the winners' files, and removes the staging roots of all the setup attempts.
 // A partial output gets no _SUCCESS, and a later job may amend it.
 func (o *Output) Commit(ctx context.Context, winners []Winner, setups []uint32, partial bool) error {
-	c, err := o.committer(ctx)
+	c, err := o.committer()
 	if err != nil {
 		return err
 	}
@@ -165,7 +172,7 @@ func (o *Output) Commit(ctx context.Context, winners []Winner, setups []uint32, 
 
 // Abort removes all that the job staged. It reports whether a commit had published the output after all.
 func (o *Output) Abort(ctx context.Context, setups []uint32) (published bool, err error) {
-	c, err := o.committer(ctx)
+	c, err := o.committer()
 	if err != nil {
 		return false, err
 	}

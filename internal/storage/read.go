@@ -40,7 +40,7 @@ func (s *Store) openLines(ctx context.Context, file Entry, start, stop int64) (*
 	if err != nil {
 		return nil, err
 	}
-	files, err := s.fileSystem(ctx, file.URI)
+	files, err := s.fileSystem(file.URI)
 	if err != nil {
 		return nil, err
 	}

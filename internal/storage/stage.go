@@ -35,7 +35,7 @@ type stager interface {
 // Stage makes an attempt's staging folder. If the output is not a local folder, side files wait in
 // scratch, a new local folder that Stage makes; with no scratch there can be none.
 func (o *Output) Stage(ctx context.Context, attempt api.AttemptKey, scratch string) (*Stage, error) {
-	c, err := o.committer(ctx)
+	c, err := o.committer()
 	if err != nil {
 		return nil, err
 	}

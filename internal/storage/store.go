@@ -49,19 +49,19 @@ type fileSystem interface {
 	committer(o *Output) committer
 }
 
-func (s *Store) fileSystem(ctx context.Context, uri string) (fileSystem, error) {
+func (s *Store) fileSystem(uri string) (fileSystem, error) {
 	switch {
 	case strings.HasPrefix(uri, "/"):
 		return s.local, nil
 	case strings.HasPrefix(uri, paths.S3):
-		return connectObjects(ctx)
+		return connectS3()
 	}
 	return nil, fatal(0, "%q is neither an absolute path nor an s3:// URI", uri)
 }
 
 // Stat describes a file or a folder, following links.
 func (s *Store) Stat(ctx context.Context, uri string) (Entry, error) {
-	files, err := s.fileSystem(ctx, uri)
+	files, err := s.fileSystem(uri)
 	if err != nil {
 		return Entry{}, err
 	}
@@ -70,7 +70,7 @@ func (s *Store) Stat(ctx context.Context, uri string) (Entry, error) {
 
 // List returns a folder's children, hidden ones too, in order of name.
 func (s *Store) List(ctx context.Context, dir string) ([]Entry, error) {
-	files, err := s.fileSystem(ctx, dir)
+	files, err := s.fileSystem(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (s *Store) List(ctx context.Context, dir string) ([]Entry, error) {
 
 // Open reads a file's bytes as they are stored. Reading fails with ErrChanged if the file changes meanwhile.
 func (s *Store) Open(ctx context.Context, uri string) (io.ReadCloser, error) {
-	files, err := s.fileSystem(ctx, uri)
+	files, err := s.fileSystem(uri)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func (s *Store) Open(ctx context.Context, uri string) (io.ReadCloser, error) {
 
 // Put writes a file, which appears whole or not at all. It replaces any file of that name.
 func (s *Store) Put(ctx context.Context, uri string, content io.Reader) error {
-	files, err := s.fileSystem(ctx, uri)
+	files, err := s.fileSystem(uri)
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (s *Store) Put(ctx context.Context, uri string, content io.Reader) error {
 
 // MkdirAll makes a folder and its parents.
 func (s *Store) MkdirAll(ctx context.Context, uri string) error {
-	files, err := s.fileSystem(ctx, uri)
+	files, err := s.fileSystem(uri)
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (s *Store) MkdirAll(ctx context.Context, uri string) error {
 
 // RemoveAll removes a file, or a folder and all that it holds.
 func (s *Store) RemoveAll(ctx context.Context, uri string) error {
-	files, err := s.fileSystem(ctx, uri)
+	files, err := s.fileSystem(uri)
 	if err != nil {
 		return err
 	}
