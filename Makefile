@@ -1,4 +1,5 @@
 PREFIX ?= /usr/local
+BUF := go run github.com/bufbuild/buf/cmd/buf@v1.75.0
 COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
 # The race detector needs a C compiler.
 RACE := $(shell command -v "$$(go env CC)" >/dev/null && [ "$$(go env CGO_ENABLED)" = 1 ] && echo -race)
@@ -21,7 +22,7 @@ bench: build
 	go run ./test/bench $(ARGS)
 
 generate:
-	cd api && go run github.com/bufbuild/buf/cmd/buf@v1.75.0 generate
+	cd api && $(BUF) generate && $(BUF) generate --template rest/buf.gen.yaml --path rest
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
