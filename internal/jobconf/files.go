@@ -29,7 +29,7 @@ type shipment struct {
 // ship finds the job's files and archives.
 func (b *builder) ship() error {
 	for _, name := range b.line.words["file"] {
-		if err := b.addFile(name, "", false); err != nil {
+		if err := b.addContents(name); err != nil {
 			return fmt.Errorf("-file: %w", err)
 		}
 	}
@@ -64,6 +64,21 @@ func splitList(list string) (items []string) {
 		}
 	}
 	return items
+}
+
+// addContents ships a file or, as Hadoop's -file does, what a folder holds.
+func (b *builder) addContents(name string) error {
+	uri, _ := b.resolver.Resolve(name)
+	entries, err := os.ReadDir(uri)
+	if err != nil {
+		return b.addFile(name, "", false) // It is no folder, or else this says what is wrong.
+	}
+	for _, entry := range entries {
+		if err := b.addFile(path.Join(name, entry.Name()), "", false); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (b *builder) addFile(name, alias string, archive bool) error {

@@ -56,7 +56,7 @@ func (b *builder) input() *api.Input {
 		MinSplitBytes: uint64(b.number(minSplit, 0, math.MaxInt64)),
 		MaxSplitBytes: uint64(b.number(maxSplit, 0, math.MaxInt64)),
 		LinesPerMap:   uint32(b.number(linesPerMap, 1, math.MaxInt32)),
-		MaxLineBytes:  uint64(b.number(maxLine, 1, math.MaxInt64)),
+		MaxLineBytes:  uint64(max(b.number(maxLine, 3, math.MaxInt64)-2, 0)), // Hadoop counts the LF, and skips at the limit.
 	}
 }
 
@@ -96,6 +96,8 @@ func (b *builder) partitioner() *api.Partitioner {
 	spec := &api.Partitioner{KeySpec: b.word(partitionerOptions), FieldSeparator: b.separator(keyFieldSeparator)}
 	if fields := b.number(partitionFields, 0, math.MaxInt16); fields > 0 {
 		spec.KeySpec = fmt.Sprintf("-k1,%d", fields)
+	} else if b.has(partitionFields) {
+		spec.KeySpec = ""
 	}
 	if _, err := keyspec.NewPartitioner(spec, 1); err != nil {
 		b.fail(invalid("%s: %w", b.settings[partitionerOptions.names[0]].spelling, err))

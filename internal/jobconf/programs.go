@@ -97,8 +97,10 @@ func (b *builder) argv(command, spelling string) *api.Program_Command {
 
 func (b *builder) fieldSelection(spec *property) *api.Program_FieldSelection {
 	selection := &api.FieldSelection{Separator: string(b.separator(selectionSeparator)), Spec: b.word(spec)}
-	if _, err := keyspec.NewSelection(selection); err != nil {
+	if parsed, err := keyspec.NewSelection(selection); err != nil {
 		b.fail(invalid("%s, %s: %w", spec.names[0], selectionSeparator.names[0], err))
+	} else if parsed.DropsOpenKeys {
+		b.note("%s: as in Hadoop, an open range such as 2- selects nothing among the keys", b.settings[spec.names[0]].spelling)
 	}
 	return &api.Program_FieldSelection{FieldSelection: selection}
 }

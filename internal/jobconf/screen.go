@@ -15,8 +15,9 @@ func (b *builder) screen() error {
 	for _, name := range slices.Sorted(maps.Keys(b.settings)) {
 		p, s := byName[name], b.settings[name]
 		switch {
-		case isStorageSecret(name):
-			return invalid("%s would be stored with the job, and shown to its tasks; give keys in the trackers' environment, as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", name)
+		case isStorageAccess(name):
+			return invalid("%s is refused, since a job's properties are stored and shown; "+
+				"set AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL_S3 for the trackers", name)
 		case p == nil:
 			if isHadoops(name) && !mapPolicy.named.covers(name) && !reducePolicy.named.covers(name) {
 				unknown = append(unknown, name)
@@ -38,10 +39,12 @@ func isHadoops(name string) bool {
 	return slices.ContainsFunc(hadoopPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-func isStorageSecret(name string) bool {
+// storageAccess is the words that mark a file system's keys and address.
+var storageAccess = []string{"secret", "access.key", "accesskey", "account.key", "encryption.key", "token", "password", "endpoint"}
+
+func isStorageAccess(name string) bool {
 	name = strings.ToLower(name)
-	return strings.HasPrefix(name, "fs.") && slices.ContainsFunc([]string{"secret", "access.key", "accesskey", "account.key", "encryption.key", "token", "password"},
-		func(word string) bool { return strings.Contains(name, word) })
+	return strings.HasPrefix(name, "fs.") && slices.ContainsFunc(storageAccess, func(word string) bool { return strings.Contains(name, word) })
 }
 
 func (p *property) allows(value string) bool {

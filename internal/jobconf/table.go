@@ -75,7 +75,7 @@ var (
 	maxSplit     = obey("", "The greatest size of a split, in bytes. By default 32 MiB", "mapred.max.split.size", "mapreduce.input.fileinputformat.split.maxsize")
 	linesPerMap  = obey("1", "Lines in a split of NLineInputFormat", "mapred.line.input.format.linespermap", "mapreduce.input.lineinputformat.linespermap")
 	keySeparator = obey("\t", "The character at which KeyValueTextInputFormat cuts a line", "key.value.separator.in.input.line", "mapreduce.input.keyvaluelinerecordreader.key.value.separator")
-	maxLine      = obey("", "Skip each input line of this many bytes or more, its line end included", "mapred.linerecordreader.maxlength", "mapreduce.input.linerecordreader.line.maxlength")
+	maxLine      = obey("", "Skip each input line of this many bytes or more, counting one for its line end", "mapred.linerecordreader.maxlength", "mapreduce.input.linerecordreader.line.maxlength")
 	ignoreKey    = obey("", "Give the mapper the value alone. By default, true for TextInputFormat only", "stream.map.input.ignoreKey")
 )
 
@@ -122,7 +122,7 @@ var (
 	reduces            = obey("1", "The same as -numReduceTasks", "mapred.reduce.tasks", "mapreduce.job.reduces")
 	partitionerClass   = obey("org.apache.hadoop.mapred.lib.HashPartitioner", "The same as -partitioner", "mapred.partitioner.class", "mapreduce.job.partitioner.class")
 	partitionerOptions = obey("", "The -k ranges that KeyFieldBasedPartitioner hashes", "mapred.text.key.partitioner.options", "mapreduce.partition.keypartitioner.options")
-	partitionFields    = obey("0", "N stands for -k1,N, and beats the partitioner's options", "num.key.fields.for.partition")
+	partitionFields    = obey("", "N stands for -k1,N, and beats the partitioner's options", "num.key.fields.for.partition")
 	comparatorClass    = obey("", "KeyFieldBasedComparator. By default, keys are ordered as unsigned bytes", "mapred.output.key.comparator.class", "mapreduce.job.output.key.comparator.class")
 	comparatorOptions  = obey("", "The -k, -n and -r options of KeyFieldBasedComparator", "mapred.text.key.comparator.options", "mapreduce.partition.keycomparator.options")
 	keyFieldSeparator  = obey("\t", "Cuts a key into the fields that -k counts", "map.output.key.field.separator", "mapreduce.map.output.key.field.separator")
@@ -238,5 +238,4 @@ var (
 	_ = refuse(noSkipping, only("0"), "mapred.skip.map.max.skip.records", "mapreduce.map.skip.maxrecords")
 	_ = refuse(noSkipping, only("0"), "mapred.skip.reduce.max.skip.groups", "mapreduce.reduce.skip.maxgroups")
 	_ = refuse("UniqValueCount counts every distinct value", only("9223372036854775807"), "aggregate.max.num.unique.values", "mapreduce.aggregate.max.num.unique.values")
-	_ = refuse("set AWS_ENDPOINT_URL_S3 in the trackers' environment", nil, "fs.s3a.endpoint")
 )

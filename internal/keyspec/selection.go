@@ -17,6 +17,8 @@ const maxSelected = 100_000
 
 // Selection is Hadoop's FieldSelectionMapReduce. It is not safe for concurrent use.
 type Selection struct {
+	DropsOpenKeys bool // The spec has an N- among its keys, which selects nothing.
+
 	separator  []byte         // joins fields
 	pattern    *regexp.Regexp // cuts fields; nil if literal does
 	literal    []byte
@@ -45,6 +47,10 @@ func NewSelection(spec *api.FieldSelection) (*Selection, error) {
 	keys, values, _ := strings.Cut(spec.GetSpec(), ":")
 	if err := cmp.Or(s.key.parse(keys), s.value.parse(values)); err != nil {
 		return nil, fmt.Errorf("bad field selection %q: %w; write KEYS:VALUES, each a list of N, A-B or N-, counting from 0", spec.GetSpec(), err)
+	}
+	// Hadoop passes over an open range among the keys. We do too, unless that would leave nothing at all.
+	if s.DropsOpenKeys = s.key.from >= 0 && (len(s.key.listed) > 0 || !s.value.empty()); s.DropsOpenKeys {
+		s.key.from = -1
 	}
 	return s, nil
 }
@@ -82,11 +88,16 @@ func (s *Selection) Select(parts ...[]byte) (key, value []byte) {
 		s.cut(part)
 	}
 	key, value = s.key.join(s.fields, s.separator), s.value.join(s.fields, s.separator)
-	if len(s.key.listed) == 0 && s.key.from < 0 {
+	if s.key.empty() {
 		return value, nil
 	}
 	return key, value
 }
+
+// OneSided reports whether the spec names only keys or only values. A reducer then writes no separator after them.
+func (s *Selection) OneSided() bool { return s.key.empty() || s.value.empty() }
+
+func (l *fieldList) empty() bool { return len(l.listed) == 0 && l.from < 0 }
 
 // cut is Java's String.split: empty fields at the end vanish, unless the text is empty.
 func (s *Selection) cut(text []byte) {

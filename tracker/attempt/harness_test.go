@@ -62,7 +62,9 @@ func (b *bench) Environ() []string                                     { return 
 func (b *bench) User() *supervise.User                                 { return nil }
 func (b *bench) Log(stream api.LogStream) io.Writer                    { return &b.logs[stream] }
 func (b *bench) Shuffle() (*shuffle.Store, int64)                      { return b.store, 16 << 20 }
-func (b *bench) Chunk(_ context.Context, hash []byte) ([]byte, error)  { return b.chunks[string(hash)], nil }
+func (b *bench) Chunk(_ context.Context, hash []byte) ([]byte, error) {
+	return b.chunks[string(hash)], nil
+}
 
 func (b *bench) Winners(_ context.Context, kind api.TaskKind, _ uint32) (*api.Winners, error) {
 	return &b.winners[kind], b.refusal

@@ -76,6 +76,9 @@ func (s step) selectFields(ctx context.Context) error {
 	if err != nil {
 		return Fatal(err)
 	}
+	if part, ok := s.out.(*partSink); ok && s.role == reducer && selection.OneSided() {
+		part.separator = nil
+	}
 	split, mapping := s.in.(*splitSource)
 	var joined []byte
 	return s.in.each(ctx, func(key, value []byte, times int) error {
