@@ -1,6 +1,7 @@
 package client
 
 import (
+	"archive/tar"
 	"bytes"
 	"cmp"
 	"context"
@@ -29,7 +30,7 @@ type Job struct {
 	Chunks [][]byte
 }
 
-// File is a local file that each attempt finds in its working folder.
+// File is a local file or folder that each attempt finds in its working folder.
 type File struct {
 	Path    string
 	Name    string // Empty means the base name of Path.
@@ -146,14 +147,16 @@ func (p *parcel) addFile(file File) (*api.ShippedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info.IsDir() {
-		return nil, api.Refuse(api.Refusal_INVALID, "%s is a folder; pack it with tar or zip, and ship that as an archive", file.Path)
+	base, content := filepath.Base(file.Path), io.ReadCloser(source)
+	if file.Name = cmp.Or(file.Name, base); info.IsDir() {
+		base, content, file.Archive = base+".tar", packFolder(file.Path), true
+		defer content.Close()
 	}
 	var data bytes.Buffer
 	room := api.MaxShippedBytes - p.bytes
 	if info.Size() <= room {
 		data.Grow(int(info.Size()) + bytes.MinRead)
-		if _, err := data.ReadFrom(io.LimitReader(source, room+1)); err != nil {
+		if _, err := data.ReadFrom(io.LimitReader(content, room+1)); err != nil {
 			return nil, err
 		}
 	}
@@ -161,11 +164,20 @@ func (p *parcel) addFile(file File) (*api.ShippedFile, error) {
 		return nil, api.Refuse(api.Refusal_OVER_LIMIT, "%s takes the job past %d MiB of shipped files; put it on storage that the trackers share, and name it by a URI",
 			file.Path, api.MaxShippedBytes>>20)
 	}
-	base := filepath.Base(file.Path)
 	return &api.ShippedFile{
-		Name: cmp.Or(file.Name, base), SourceName: base, Archive: file.Archive, Executable: info.Mode()&0o111 != 0,
+		Name: file.Name, SourceName: base, Archive: file.Archive, Executable: info.Mode()&0o111 != 0,
 		Source: &api.ShippedFile_Blob{Blob: p.add(data.Bytes())},
 	}, nil
+}
+
+// packFolder reads a folder as a tar archive.
+func packFolder(path string) io.ReadCloser {
+	reader, writer := io.Pipe()
+	go func() {
+		archive := tar.NewWriter(writer)
+		writer.CloseWithError(cmp.Or(archive.AddFS(os.DirFS(path)), archive.Close()))
+	}()
+	return reader
 }
 
 func (p *parcel) list() [][]byte {
