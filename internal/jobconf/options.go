@@ -38,7 +38,7 @@ Exit codes: 0 done, 1 failed or bad usage, 2 file not found, 3 bad property, 4 o
 type arity int
 
 const (
-	flag     arity = iota // no word
+	bare     arity = iota // no word
 	single                // one word; of several uses the first counts
 	repeated              // one word each time
 	list                  // every word up to the next option
@@ -128,7 +128,7 @@ func findOption(word string) (o option, joined []string, err error) {
 	switch {
 	case at >= 0 && !hasValue:
 		return options[at], nil, nil
-	case at >= 0 && options[at].arity != flag:
+	case at >= 0 && options[at].arity != bare:
 		return options[at], []string{value}, nil
 	case strings.HasPrefix(text, "D"):
 		return option{name: "D", arity: repeated}, []string{text[1:]}, nil
@@ -140,7 +140,7 @@ func findOption(word string) (o option, joined []string, err error) {
 func (o option) take(joined, args []string) (words, rest []string) {
 	n := 0
 	switch {
-	case o.arity == flag:
+	case o.arity == bare:
 		return []string{"true"}, args
 	case o.arity == list:
 		for n < len(args) && !strings.HasPrefix(args[n], "-") {
