@@ -12,7 +12,7 @@ import (
 
 	"github.com/jobtracker/jobtracker/client"
 	"github.com/jobtracker/jobtracker/internal/jobconf"
-	"github.com/jobtracker/jobtracker/internal/storage"
+	"github.com/jobtracker/jobtracker/internal/storage/paths"
 )
 
 func (a *app) streamingCommand() *cobra.Command {
@@ -90,9 +90,9 @@ func (a *app) streaming(ctx context.Context, args []string, how launch) error {
 	return a.launch(ctx, s, job, how)
 }
 
-func (s *session) resolver() (storage.Resolver, error) {
+func (s *session) resolver() (paths.Resolver, error) {
 	dir, err := os.Getwd()
-	resolver := storage.Resolver{WorkDir: dir}
+	resolver := paths.Resolver{WorkDir: dir}
 	if s.Client != nil {
 		resolver.HDFSRoot = s.HDFSRoot()
 	}

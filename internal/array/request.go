@@ -13,7 +13,7 @@ import (
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/client"
-	"github.com/jobtracker/jobtracker/internal/storage"
+	"github.com/jobtracker/jobtracker/internal/storage/paths"
 )
 
 const maxDefaultNameBytes = 120
@@ -42,7 +42,7 @@ func (r *Request) SetRetries(n uint16) {
 }
 
 // Job completes the spec.
-func (r *Request) Job(resolver storage.Resolver) (job client.Job, err error) {
+func (r *Request) Job(resolver paths.Resolver) (job client.Job, err error) {
 	array := &api.Array{Command: slices.Clone(r.Command), Count: 1, KeepGoing: r.KeepGoing}
 	job = client.Job{Spec: r.Spec, Items: r.Items}
 	job.Spec.Work = &api.JobSpec_Array{Array: array}
@@ -113,7 +113,7 @@ func (r *Request) setResources() error {
 
 // Ship adds files, each a PATH or URI with an optional #NAME. They replace those of the same name in the job's spec.
 // Trackers read a URI themselves.
-func Ship(job *client.Job, sources []string, archive bool, resolver storage.Resolver) error {
+func Ship(job *client.Job, sources []string, archive bool, resolver paths.Resolver) error {
 	for _, source := range sources {
 		name := path.Base(source)
 		if cut := strings.LastIndex(source, "#"); cut > 0 && !isFile(source) {
