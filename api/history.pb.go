@@ -520,8 +520,11 @@ type TaskCounts struct {
 	Backups          uint32                 `protobuf:"varint,10,opt,name=backups,proto3" json:"backups,omitempty"`
 	BackupsWon       uint32                 `protobuf:"varint,11,opt,name=backups_won,json=backupsWon,proto3" json:"backups_won,omitempty"`
 	Progress         float32                `protobuf:"fixed32,12,opt,name=progress,proto3" json:"progress,omitempty"` // From 0 to 1.
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Sums over the attempts that succeeded, from which a new leader learns how long a task should take.
+	RunUs         int64  `protobuf:"varint,13,opt,name=run_us,json=runUs,proto3" json:"run_us,omitempty"`
+	InputBytes    uint64 `protobuf:"varint,14,opt,name=input_bytes,json=inputBytes,proto3" json:"input_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TaskCounts) Reset() {
@@ -634,6 +637,20 @@ func (x *TaskCounts) GetBackupsWon() uint32 {
 func (x *TaskCounts) GetProgress() float32 {
 	if x != nil {
 		return x.Progress
+	}
+	return 0
+}
+
+func (x *TaskCounts) GetRunUs() int64 {
+	if x != nil {
+		return x.RunUs
+	}
+	return 0
+}
+
+func (x *TaskCounts) GetInputBytes() uint64 {
+	if x != nil {
+		return x.InputBytes
 	}
 	return 0
 }
@@ -1007,7 +1024,7 @@ const file_history_proto_rawDesc = "" +
 	"\x15TRACKER_DRAIN_CHANGED\x10\r\x12\x12\n" +
 	"\x0eQUEUES_CHANGED\x10\x0e\x12\x16\n" +
 	"\x12CREDENTIAL_REVOKED\x10\x0f\x12\x13\n" +
-	"\x0fHISTORY_RETIRED\x10\x10\"\x87\x03\n" +
+	"\x0fHISTORY_RETIRED\x10\x10\"\xbf\x03\n" +
 	"\n" +
 	"TaskCounts\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\rR\x05total\x12\x18\n" +
@@ -1023,7 +1040,10 @@ const file_history_proto_rawDesc = "" +
 	" \x01(\rR\abackups\x12\x1f\n" +
 	"\vbackups_won\x18\v \x01(\rR\n" +
 	"backupsWon\x12\x1a\n" +
-	"\bprogress\x18\f \x01(\x02R\bprogress\"\xa4\x01\n" +
+	"\bprogress\x18\f \x01(\x02R\bprogress\x12\x15\n" +
+	"\x06run_us\x18\r \x01(\x03R\x05runUs\x12\x1f\n" +
+	"\vinput_bytes\x18\x0e \x01(\x04R\n" +
+	"inputBytes\"\xa4\x01\n" +
 	"\n" +
 	"JobFailure\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x122\n" +

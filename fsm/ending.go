@@ -140,6 +140,8 @@ func endState(end ending, unclean bool) api.AttemptState {
 func tally(counts *api.TaskCounts, attempt Attempt, end ending) {
 	switch {
 	case end.succeeded():
+		counts.RunUs += end.result.RunUs
+		counts.InputBytes += end.result.InputBytes
 		if attempt.Backup {
 			counts.BackupsWon++
 		}

@@ -27,3 +27,6 @@ func (p *Progress) enter(phase api.Progress_Phase, totalBytes uint64) {
 	p.total.Store(totalBytes)
 	p.phase.Store(int32(phase))
 }
+
+// fed keeps the input's size, which the leader may not have seen yet and needs to compare reduces.
+func (p *Progress) fed() { p.enter(api.Progress_COMPUTING, p.total.Load()) }

@@ -29,7 +29,7 @@ type splitSource struct {
 
 func (s *splitSource) eachBlock(ctx context.Context, use func(storage.Block) error) error {
 	s.progress.enter(api.Progress_FEEDING, s.assignment.GetSplit().GetLength())
-	defer s.progress.enter(api.Progress_COMPUTING, 0)
+	defer s.progress.fed()
 	return eachBlock(s.lines, func(block storage.Block) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -105,7 +105,7 @@ func (s sortedSource) check(ctx context.Context) error {
 
 func (s sortedSource) each(ctx context.Context, use func(key, value []byte, times int) error) error {
 	const recordsPerCheck = 1024
-	defer s.progress.enter(api.Progress_COMPUTING, 0)
+	defer s.progress.fed()
 	for n := 0; s.records.Next(); n++ {
 		if n%recordsPerCheck == 0 {
 			if err := s.check(ctx); err != nil {
@@ -120,7 +120,7 @@ func (s sortedSource) each(ctx context.Context, use func(key, value []byte, time
 }
 
 func (s sortedSource) writeText(ctx context.Context, to io.Writer, separator []byte) error {
-	defer s.progress.enter(api.Progress_COMPUTING, 0)
+	defer s.progress.fed()
 	return s.records.WriteText(writerFunc(func(text []byte) (int, error) {
 		if err := s.check(ctx); err != nil {
 			return 0, err
