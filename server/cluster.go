@@ -47,14 +47,7 @@ func (s clientService) GetCluster(ctx context.Context, _ *api.GetClusterRequest)
 
 func (t *term) trackerStatuses(state *fsm.State) (statuses []*api.TrackerStatus) {
 	for tracker := range state.Trackers() {
-		status := t.leader.Scheduler().TrackerStatus(tracker.Info.Name)
-		if status == nil {
-			continue
-		}
-		if running, outputs := state.Load(tracker.Info.Name); status.Health == api.TrackerStatus_DRAINING && running+outputs == 0 {
-			status.Health = api.TrackerStatus_DRAINED
-		}
-		statuses = append(statuses, status)
+		statuses = append(statuses, t.leader.Scheduler().TrackerStatus(tracker.Info.Name))
 	}
 	return statuses
 }
