@@ -35,6 +35,7 @@ type File struct {
 	Path    string
 	Name    string // Empty means the base name of Path.
 	Archive bool   // Unpack it into a folder of that name.
+	Content []byte // If not nil, an executable file of this content is shipped, and Path is not read.
 }
 
 const (
@@ -138,6 +139,9 @@ func (p *parcel) add(data []byte) *api.Blob {
 }
 
 func (p *parcel) addFile(file File) (*api.ShippedFile, error) {
+	if file.Content != nil {
+		return &api.ShippedFile{Name: file.Name, SourceName: file.Name, Executable: true, Source: &api.ShippedFile_Blob{Blob: p.add(file.Content)}}, nil
+	}
 	source, err := os.Open(file.Path)
 	if err != nil {
 		return nil, err
