@@ -68,6 +68,9 @@ func splitList(list string) (items []string) {
 
 // addContents ships a file or, as Hadoop's -file does, what a folder holds.
 func (b *builder) addContents(name string) error {
+	if b.remote {
+		return b.addFile(name, "", false)
+	}
 	uri, _ := b.resolver.Resolve(name)
 	entries, err := os.ReadDir(uri)
 	if err != nil {
@@ -99,7 +102,10 @@ func (b *builder) addFile(name, alias string, archive bool) error {
 			return fmt.Errorf("%s and %s would both be named %s; rename one, as in -files FILE#NAME", other.Path, uri, file.Name)
 		}
 	}
-	if !strings.HasPrefix(uri, paths.S3) {
+	if b.remote && !file.inPlace {
+		return fmt.Errorf("%s: %w", name, errRemote)
+	}
+	if !b.remote && !strings.HasPrefix(uri, paths.S3) {
 		info, err := os.Stat(uri)
 		if err != nil {
 			return err

@@ -18,6 +18,7 @@ type builder struct {
 	*conf
 	line     *commandLine
 	resolver paths.Resolver
+	remote   bool
 	job      *Job
 	shipped  []shipment
 }
@@ -76,8 +77,8 @@ func (b *builder) applyOptions() {
 // expand also knows what Java would: ${user.name}, ${user.home} and ${env.NAME}.
 func (b *builder) expand(spelling, text string) string {
 	text, ok := expand(text, func(name string) (string, bool) {
-		if value, ok := b.lookup(name); ok {
-			return value, true
+		if value, ok := b.lookup(name); ok || b.remote {
+			return value, ok
 		}
 		if variable, ok := strings.CutPrefix(name, "env."); ok {
 			return os.LookupEnv(variable)
@@ -105,6 +106,9 @@ type configuration struct {
 
 // readFile leaves alone the properties that an earlier file made final.
 func (b *builder) readFile(name string, final map[string]bool) error {
+	if b.remote {
+		return errRemote
+	}
 	path, err := b.resolver.Resolve(name)
 	if err != nil {
 		return err

@@ -27,12 +27,21 @@ type Job struct {
 var ErrHelp = errors.New("help was asked for")
 
 // Parse reads the arguments of Hadoop Streaming, generic options included, in any order.
-func Parse(args []string, resolver paths.Resolver) (*Job, error) {
+func Parse(args []string, resolver paths.Resolver) (*Job, error) { return parse(args, resolver, false) }
+
+// ParseRemote is Parse for arguments that were sent from elsewhere. It reads no file and no variable of this machine.
+func ParseRemote(args []string, resolver paths.Resolver) (*Job, error) {
+	return parse(args, resolver, true)
+}
+
+var errRemote = errors.New("a request cannot read this machine's files; send a file's content with it, and give properties by -D")
+
+func parse(args []string, resolver paths.Resolver, remote bool) (*Job, error) {
 	line, err := scan(args)
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{conf: newConf(), line: line, resolver: resolver, job: &Job{Notes: line.notes, Background: line.has("background")}}
+	b := &builder{conf: newConf(), line: line, resolver: resolver, remote: remote, job: &Job{Notes: line.notes, Background: line.has("background")}}
 	for _, step := range []func() error{b.gather, b.screen, b.ship, b.build, b.export} {
 		if err := step(); err != nil {
 			return nil, err
