@@ -1,6 +1,9 @@
 package timeline
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Window is a stretch of a job's life. Its ticks count from OriginUs, the submission.
 type Window struct{ OriginUs, FromUs, ToUs int64 }
@@ -31,7 +34,18 @@ type Tick struct {
 	X, Width float64
 }
 
-const maxTicks = 6
+// Label gives 2m for 2m0s.
+func (t Tick) Label() string {
+	label := t.From.String()
+	for _, suffix := range []string{"m0s", "h0m"} {
+		if strings.HasSuffix(label, suffix) {
+			label = label[:len(label)-2]
+		}
+	}
+	return label
+}
+
+const maxTicks = 7
 
 func (w Window) ticks() (ticks []Tick) {
 	from, to := time.Duration(w.FromUs-w.OriginUs)*time.Microsecond, time.Duration(w.ToUs-w.OriginUs)*time.Microsecond
