@@ -2,8 +2,10 @@ package objects
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"strings"
 	"time"
 
@@ -56,8 +58,14 @@ func (r *reader) request() error {
 	answer, err := r.client.api.GetObject(r.ctx, &s3.GetObjectInput{
 		Bucket: bucket, Key: key, Range: aws.String("bytes=" + span), IfMatch: aws.String(`"` + r.object.Version + `"`),
 	})
+	if err = explain(err, "read", r.object.URI, ErrChanged); errors.Is(err, ErrChanged) {
+		// Some stores fail the condition on an object that is gone, too.
+		if _, gone := r.client.Head(r.ctx, r.object.URI); errors.Is(gone, fs.ErrNotExist) {
+			return gone
+		}
+	}
 	if err != nil {
-		return explain(err, "read", r.object.URI, ErrChanged)
+		return err
 	}
 	// HTTP lets a server, or a cache before it, ignore both headers.
 	whole := answer.ContentRange == nil && r.offset == 0

@@ -101,10 +101,11 @@ var outputTests = map[string]func(Place){
 		p.Must(job.Setup(1))
 		winner := job.Succeed(0, 0, "a")
 		job.Abort()
-		_, err := Store.Output(job.Spec, job.UID, 0).Setup(p.Context(), 0)
-		p.Must(err)
+		zombie := &Job{Place: p, Spec: job.Spec, UID: job.UID}
+		p.Must(zombie.Setup(0))
 		p.Fails(job.Commit(winner), unfit, other, "staging root")
 		p.Holds("out", nil)
+		zombie.Abort() // In a cluster its hidden root would stay, unless its tracker heard of the kill in time.
 	},
 	"zombies cannot touch a finished output": func(p Place) {
 		job := p.StartJob()
