@@ -345,7 +345,7 @@ type Orders struct {
 	Welcome     *Welcome               `protobuf:"bytes,2,opt,name=welcome,proto3" json:"welcome,omitempty"`
 	HeartbeatMs int64                  `protobuf:"varint,3,opt,name=heartbeat_ms,json=heartbeatMs,proto3" json:"heartbeat_ms,omitempty"` // How often both sides send from now on. 0 leaves it.
 	Revocations *Revocations           `protobuf:"bytes,4,opt,name=revocations,proto3" json:"revocations,omitempty"`                     // The whole list, with the Welcome and when it changes.
-	Jobs        []*JobGrant            `protobuf:"bytes,5,rep,name=jobs,proto3" json:"jobs,omitempty"`                                   // Each comes before the first assignment that needs it, on each stream.
+	Jobs        []*JobGrant            `protobuf:"bytes,5,rep,name=jobs,proto3" json:"jobs,omitempty"`                                   // Each comes before the first assignment that needs it, unless the Hello listed it.
 	Launches    []*Assignment          `protobuf:"bytes,6,rep,name=launches,proto3" json:"launches,omitempty"`                           // Run in order as room allows. One that it already knows is ignored.
 	Recalls     []*AttemptID           `protobuf:"bytes,7,rep,name=recalls,proto3" json:"recalls,omitempty"`                             // If still queued, end it as RECALLED. Otherwise carry on.
 	// The log has ended this attempt. Stop it if it runs, and forget it: no result is wanted.

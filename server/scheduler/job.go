@@ -79,17 +79,17 @@ func (s *Scheduler) touch(j *job) {
 	}
 }
 
-func (s *Scheduler) refreshTouched(now time.Time) {
+func (s *Scheduler) refreshTouched() {
 	for i, j := range s.touched {
 		j.touched, s.touched[i] = false, nil
 		if s.jobs[j.seq] == j {
-			s.refresh(now, j)
+			s.refresh(j)
 		}
 	}
 	s.touched = s.touched[:0]
 }
 
-func (s *Scheduler) refresh(now time.Time, j *job) {
+func (s *Scheduler) refresh(j *job) {
 	record := s.state.Job(j.seq)
 	if tier := tierOf[record.Status().Priority]; tier != j.tier {
 		j.tier = tier
@@ -100,7 +100,7 @@ func (s *Scheduler) refresh(now time.Time, j *job) {
 	}
 	if kind := record.Kind(); kind.IsWork() {
 		j.setCurrent(j.stages[kind], record.Counts(kind))
-		s.watch(now, j.current)
+		s.watch(j.current)
 	} else {
 		j.setCurrent(nil, nil)
 		if key := record.NextAttempt(kind, 0); !j.lobby.listed && key != j.listedChore && record.IsPending(kind, 0) {
@@ -117,7 +117,6 @@ func (j *job) setCurrent(st *stage, counts *api.TaskCounts) {
 	}
 	if j.current = st; st != nil {
 		st.setPending(int64(counts.Pending))
-		st.running = int64(counts.Running)
 	}
 }
 

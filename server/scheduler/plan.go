@@ -47,8 +47,10 @@ func (s *Scheduler) Plan(now time.Time, limit int) ([]*api.Command, []Recall) {
 		p.preempt()
 	}
 	p.placeChores()
+	p.reviewDue()
+	p.backUp(true)
 	p.placeTasks()
-	p.backUp()
+	p.backUp(false)
 	p.recallQueued()
 	p.releaseHolds()
 	for _, j := range p.parked {
@@ -128,7 +130,6 @@ func (p *plan) launchNext(st *stage, best *seat) (wanted *seat, launched bool) {
 		}
 		st.next = slices.Delete(st.next, i, i+1)
 		st.setPending(st.pending - 1)
-		st.running++
 		st.job.serve(p.nextTurn())
 		p.launch(st.job, key, seat.tracker, "")
 		st.job.updateLine()

@@ -22,13 +22,17 @@ type run struct {
 	since    time.Time // when it was queued, or left the queue
 
 	track
+	verdict
 }
 
 func (s *Scheduler) addRun(now time.Time, j *job, key api.AttemptKey, t *tracker) *run {
 	r := &run{key: key, tracker: t, since: now}
 	s.runs[key] = r
 	if key.TakesSlot() {
-		r.stage = j.stages[key.Kind]
+		r.stage, r.size = j.stages[key.Kind], sizeOf(0)
+		if key.Kind == api.TaskKind_MAP {
+			r.size = sizeOf(s.state.Job(j.seq).Split(key.Task).GetLength())
+		}
 		r.occupy(now)
 	} else {
 		t.chores++
@@ -55,6 +59,8 @@ func (r *run) occupy(now time.Time) {
 
 func (s *Scheduler) removeRun(now time.Time, r *run) {
 	delete(s.runs, r.key)
+	s.unpair(r)
+	r.planned = false
 	if r.stage != nil {
 		r.vacate(now)
 	} else {
@@ -120,5 +126,8 @@ func (s *Scheduler) Progress(now time.Time, tracker string, progress []*api.Prog
 		}
 		r.since = now.Add(-time.Duration(p.RunUs) * time.Microsecond)
 		r.note(p)
+		if r.stage != nil {
+			s.watch(r.stage)
+		}
 	}
 }

@@ -27,18 +27,20 @@ type Scheduler struct {
 	resized bool  // since the queues' percentages were turned into slots
 	turn    uint64
 
-	touched   []*job
-	planned   []*run // by the plan in flight
-	aside     []*tracker
-	reviews   ranking[*stage] // by when they are next searched for stragglers
-	backups   int64           // slots that backups use
-	nextSweep time.Time
+	touched    []*job
+	planned    []*run // by the plan in flight
+	aside      []*tracker
+	reviews    ranking[*stage] // by when they are next searched for stragglers
+	straggling []*stage
+	began      time.Time
+	backups    int64 // slots that backups use
+	nextSweep  time.Time
 }
 
 // New makes the scheduler of a new leader. No tracker is up yet.
 func New(state *fsm.State, now time.Time) *Scheduler {
 	s := &Scheduler{
-		state: state, jobs: map[uint64]*job{}, runs: map[api.AttemptKey]*run{}, trackers: map[string]*tracker{},
+		state: state, began: now, jobs: map[uint64]*job{}, runs: map[api.AttemptKey]*run{}, trackers: map[string]*tracker{},
 		queueByName: map[string]*queue{}, classByKey: map[string]*class{},
 	}
 	s.anywhere = s.joinClass(requestOf(nil, nil))
@@ -111,7 +113,7 @@ func (s *Scheduler) observe(now time.Time, event *api.Event) {
 func (s *Scheduler) launched(now time.Time, key api.AttemptKey, tracker string, backup bool) {
 	r := s.runs[key]
 	if r != nil && r.tracker.info.Name != tracker {
-		s.endRun(now, r)
+		s.removeRun(now, r)
 		r = nil
 	}
 	if r == nil {
@@ -122,18 +124,24 @@ func (s *Scheduler) launched(now time.Time, key api.AttemptKey, tracker string, 
 		r = s.addRun(now, j, key, t)
 	}
 	r.planned = false
-	if backup {
-		s.markBackup(r)
+	if backup && !r.backup {
+		var original *run
+		for _, rival := range s.state.Job(key.Job).Racing(key.Kind, key.Task) {
+			if other := s.runs[rival.Key]; other != r {
+				original = other
+			}
+		}
+		s.pair(r, original)
 	}
 }
 
 func (s *Scheduler) ended(now time.Time, key api.AttemptKey, event *api.Event) {
 	if r := s.runs[key]; r != nil {
 		if r.stage != nil {
-			s.learn(r, event)
+			s.learn(now, r, event)
 			s.judge(now, r, event.Result.GetOutcome())
 		}
-		s.endRun(now, r)
+		s.removeRun(now, r)
 	}
 	if event.State == api.AttemptState_ATTEMPT_SUCCEEDED {
 		return
@@ -143,14 +151,6 @@ func (s *Scheduler) ended(now time.Time, key api.AttemptKey, event *api.Event) {
 	if j := s.jobs[key.Job]; j != nil && unclean {
 		s.listChore(j, key)
 	}
-}
-
-func (s *Scheduler) endRun(now time.Time, r *run) {
-	if r.backup {
-		s.backups -= r.stage.class.slots()
-	}
-	r.planned = false
-	s.removeRun(now, r)
 }
 
 // relist has the work of an attempt looked at again, since it may be waiting once more.
@@ -171,7 +171,7 @@ func (s *Scheduler) relist(now time.Time, key api.AttemptKey) {
 func (s *Scheduler) settle(now time.Time) {
 	for _, r := range slices.Backward(s.planned) {
 		if r.planned {
-			s.endRun(now, r)
+			s.removeRun(now, r)
 			s.relist(now, r.key)
 		}
 	}
@@ -180,5 +180,5 @@ func (s *Scheduler) settle(now time.Time) {
 	for _, j := range s.touched {
 		s.admit(j.queue)
 	}
-	s.refreshTouched(now)
+	s.refreshTouched()
 }

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -19,9 +20,8 @@ type stage struct {
 	policy *api.TaskPolicy
 	class  *class
 
-	// These follow the state, and the plan in flight.
-	pending, running int64
-	holds            int64 // tasks for which room is held, during one plan
+	pending int64 // as the state has it, less what the plan in flight would launch
+	holds   int64 // tasks for which room is held, during one plan
 
 	// next is a stack of tasks to launch before any other. The latest failure is on top, so a doomed job fails early.
 	// Some may no longer be pending.
@@ -32,6 +32,7 @@ type stage struct {
 	runs   []*run
 	brief  brevity
 	pace   pace
+	race   race
 	review place[*stage]
 }
 
@@ -44,6 +45,7 @@ func (s *Scheduler) newStage(j *job, record *fsm.Job, kind api.TaskKind) *stage 
 	policy := record.Policy(kind)
 	st := &stage{job: j, kind: kind, policy: policy, class: s.joinClass(requestOf(policy.GetResources(), record.Spec().Labels))}
 	st.review.owner = st
+	st.pace.inherit(record.Counts(kind))
 	return st
 }
 
@@ -55,12 +57,14 @@ func (st *stage) setPending(pending int64) {
 }
 
 // launchable counts the pending tasks that the job's own limit allows, less those that have room held.
-func (st *stage) launchable() int64 {
-	count := st.pending
-	if limit := int64(st.policy.GetMaxParallel()); limit > 0 {
-		count = min(count, limit-st.running)
+func (st *stage) launchable() int64 { return min(st.pending, st.headroom()) - st.holds }
+
+// headroom is how many more attempts the job's own limit allows. Backups count against it.
+func (st *stage) headroom() int64 {
+	if limit := st.policy.GetMaxParallel(); limit > 0 {
+		return int64(limit) - int64(len(st.runs))
 	}
-	return count - st.holds
+	return math.MaxInt64
 }
 
 func (st *stage) pushNext(now time.Time, task uint32) {

@@ -40,10 +40,10 @@ func (r *run) fraction() float64 {
 	switch p := r.report; {
 	case p.GetPhase() == api.Progress_FEEDING && p.TotalBytes > 0:
 		return whenFed * min(float64(p.DoneBytes)/float64(p.TotalBytes), 1)
-	case p.GetPhase() == api.Progress_FINISHING:
+	case p.GetPhase() == api.Progress_FINISHING, p.GetPhase() == api.Progress_COMPUTING && p.TotalBytes > 0:
 		return whenFed
 	default:
-		return r.fed * whenFed
+		return 0
 	}
 }
 
@@ -67,7 +67,7 @@ func (s *Scheduler) TrackerStatus(name string) *api.TrackerStatus {
 		status.Health = api.TrackerStatus_LOST
 		return status
 	}
-	status.Used, status.Slowness = t.inUse(), float32(t.speed.known())
+	status.Used, status.Slowness = t.inUse(), float32(t.speed.factor)
 	switch {
 	case !t.up:
 		status.Health = api.TrackerStatus_SILENT
