@@ -27,6 +27,7 @@ type app struct {
 	config, server string
 	json           bool
 	progress       *report.Progress // Set while a job is being shown.
+	notes          func(string)     // If set, it takes the place of stderr for notes.
 }
 
 func (a *app) addGlobalFlags(flags *pflag.FlagSet) {
@@ -41,7 +42,9 @@ func (a *app) connect() (*client.Client, error) {
 
 // note tells the user something on stderr.
 func (a *app) note(message string) {
-	if line := "jobtracker: " + report.Line(message); a.progress != nil {
+	if a.notes != nil {
+		a.notes(message)
+	} else if line := "jobtracker: " + report.Line(message); a.progress != nil {
 		a.progress.Say(line)
 	} else {
 		fmt.Fprintln(a.stderr, line)

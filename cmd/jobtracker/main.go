@@ -38,6 +38,13 @@ func (e exitError) Error() string {
 
 func (e exitError) Unwrap() error { return e.err }
 
+func asExit(err error) exitError {
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit
+	}
+	return exitError{exitFailure, err}
+}
+
 func main() {
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, terminal: report.IsTerminal(os.Stdout)}
 	var err error
@@ -55,10 +62,7 @@ func (a *app) exitCode(err error) int {
 	if err == nil {
 		return 0
 	}
-	exit, ok := errors.AsType[exitError](err)
-	if !ok {
-		exit = exitError{exitFailure, err}
-	}
+	exit := asExit(err)
 	if exit.err != nil {
 		fmt.Fprintln(a.stderr, "jobtracker:", report.Text(err.Error()))
 	}

@@ -137,7 +137,7 @@ func (p *Progress) tick() {
 		return
 	}
 	if p.width == 0 {
-		if line := progressLine(p.status); line != p.shown {
+		if line := ProgressLine(p.status); line != p.shown {
 			p.shown = line
 			fmt.Fprintln(p.w, line)
 		}
@@ -147,7 +147,8 @@ func (p *Progress) tick() {
 	}
 }
 
-func progressLine(status *api.JobStatus) string {
+// ProgressLine is " map 50% reduce 0%", or an array's counts, and why the job waits if it does.
+func ProgressLine(status *api.JobStatus) string {
 	text := fmt.Sprintf(" map %d%% reduce %d%%", percent(status.Maps), percent(status.Reduces))
 	if status.Array {
 		text = " " + TaskCounts(status)
@@ -170,7 +171,7 @@ func (p *Progress) bar(now time.Time) string {
 	filled := int(fraction * barCells)
 	text := fmt.Sprintf("[%s%s] %3d%%  %s", strings.Repeat("=", filled), strings.Repeat(" ", barCells-filled), int(100*fraction), TaskCounts(p.status))
 	if why := hindrance(p.status); why != "" {
-		text = strings.TrimPrefix(progressLine(p.status), " ")
+		text = strings.TrimPrefix(ProgressLine(p.status), " ")
 	} else if spent := now.Sub(p.baseTime); fraction > p.baseDone && !p.baseTime.IsZero() && spent > time.Second {
 		left := time.Duration(float64(spent) * (1 - fraction) / (fraction - p.baseDone))
 		text += fmt.Sprintf(", %s left", left.Round(time.Second))

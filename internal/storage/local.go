@@ -31,7 +31,7 @@ func localEntry(uri string, info fs.FileInfo) (Entry, error) {
 	if !info.IsDir() && !info.Mode().IsRegular() {
 		return Entry{}, fatal(0, "%s is a pipe, a socket or a device; save its content to a file", uri)
 	}
-	return Entry{URI: uri, Dir: info.IsDir(), Size: info.Size(), ModTime: info.ModTime(), Version: localVersion(info)}, nil
+	return Entry{URI: uri, Dir: info.IsDir(), Mode: info.Mode().Perm(), Size: info.Size(), ModTime: info.ModTime(), Version: localVersion(info)}, nil
 }
 
 func localVersion(info fs.FileInfo) string { return strconv.FormatInt(info.ModTime().UnixNano(), 36) }
@@ -169,6 +169,9 @@ func (l localFS) createNew(name string) (file *os.File, err error) {
 }
 
 func (l localFS) put(ctx context.Context, uri string, content io.Reader) error {
+	if err := l.mkdirAll(ctx, paths.Parent(uri)); err != nil {
+		return err
+	}
 	temporary := paths.Join(paths.Parent(uri), ".jobtracker-put-"+rand.Text())
 	file, err := l.createNew(temporary)
 	if err != nil {

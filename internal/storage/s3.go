@@ -33,8 +33,10 @@ func connectS3() (fileSystem, error) {
 }
 
 func s3Entry(object objects.Object) Entry {
-	uri, dir := strings.CutSuffix(object.URI, "/")
-	return Entry{URI: uri, Dir: dir, Size: object.Size, ModTime: object.ModTime, Version: object.Version}
+	if uri, dir := strings.CutSuffix(object.URI, "/"); dir {
+		return Entry{URI: uri, Dir: true, Mode: folderMode}
+	}
+	return Entry{URI: object.URI, Mode: fileMode, Size: object.Size, ModTime: object.ModTime, Version: object.Version}
 }
 
 func (s s3FS) stat(ctx context.Context, uri string) (Entry, error) {
@@ -52,7 +54,7 @@ func (s s3FS) stat(ctx context.Context, uri string) (Entry, error) {
 	holdsAny, err := s.client.Any(ctx, uri+"/")
 	switch {
 	case holdsAny || isBucket && err == nil:
-		return Entry{URI: uri, Dir: true}, nil
+		return Entry{URI: uri, Dir: true, Mode: folderMode}, nil
 	case err == nil || object.URI != "" && errors.Is(err, fs.ErrPermission):
 		return s3Entry(object), headErr
 	}

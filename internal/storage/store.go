@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"strings"
 	"syscall"
 	"time"
@@ -29,6 +30,7 @@ func New(asUser func(func() error) error) *Store {
 type Entry struct {
 	URI     string
 	Dir     bool
+	Mode    fs.FileMode // Its permissions alone.
 	Size    int64
 	ModTime time.Time
 	Version string // Changes when the content does.
@@ -94,7 +96,7 @@ func (s *Store) Open(ctx context.Context, uri string) (io.ReadCloser, error) {
 	return files.open(ctx, file, 0, file.Size)
 }
 
-// Put writes a file, which appears whole or not at all. It replaces any file of that name.
+// Put writes a file, which appears whole or not at all. It makes missing folders, and replaces any file of that name.
 func (s *Store) Put(ctx context.Context, uri string, content io.Reader) error {
 	files, err := s.fileSystem(uri)
 	if err != nil {

@@ -105,7 +105,7 @@ func (r Resolver) locateHDFS(host, rest string, quote func(string) string) (stri
 		return "", fmt.Errorf("there is no HDFS client to reach the NameNode %q; write hdfs:///PATH, which stands for a path under hdfs_root", host)
 	}
 	if r.HDFSRoot == "" {
-		return "", errors.New("hdfs:/// stands for nothing here; set hdfs_root in the client configuration, or use a path or an s3:// URI")
+		return "", errors.New("hdfs:/// stands for nothing here; set hdfs_root in the client configuration or $JOBTRACKER_HDFS_ROOT to a folder, or use a path or an s3:// URI")
 	}
 	root, err := Resolver{WorkDir: r.WorkDir}.Resolve(r.HDFSRoot)
 	if err != nil {

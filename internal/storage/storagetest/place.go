@@ -56,9 +56,6 @@ func (p Place) URI(name string) string { return paths.Join(p.Root, name) }
 func (p Place) Write(files Files) {
 	p.Helper()
 	for name, content := range files {
-		if strings.HasPrefix(p.Root, "/") {
-			p.Must(Store.MkdirAll(p.Context(), paths.Parent(p.URI(name))))
-		}
 		p.Must(Store.Put(p.Context(), p.URI(name), strings.NewReader(content)))
 	}
 }
