@@ -125,7 +125,7 @@ func (a *app) serverCommand() *cobra.Command {
 
 func (a *app) trackerCommand() *cobra.Command {
 	var n nodeFlags
-	var name, advertise string
+	var name, advertise, taskUser string
 	var slots uint16
 	cmd := &cobra.Command{
 		Use:     "tracker --config FILE --data-dir DIR [--name NAME] [--slots N] [--listen HOST:PORT]",
@@ -145,7 +145,7 @@ func (a *app) trackerCommand() *cobra.Command {
 			}
 			n.override(a, &settings.Telemetry, &settings.Listen)
 			settings.Name, settings.Advertise = cmp.Or(name, settings.Name), cmp.Or(advertise, settings.Advertise)
-			settings.Slots = cmp.Or(int(slots), settings.Slots)
+			settings.Slots, settings.TaskUser = cmp.Or(int(slots), settings.Slots), cmp.Or(taskUser, settings.TaskUser)
 			return serve(cmd.Context(), tracker.Start, tracker.Config{Settings: settings, DataDir: n.dataDir, Logger: settings.Logger("tracker", a.stderr)})
 		},
 	}
@@ -153,6 +153,7 @@ func (a *app) trackerCommand() *cobra.Command {
 	cmd.Flags().StringVar(&name, "name", "", "the tracker's `NAME`, unique in the cluster (default: the host's)")
 	cmd.Flags().Uint16Var(&slots, "slots", 0, "run `N` tasks at once (default: one a core)")
 	cmd.Flags().StringVar(&advertise, "advertise", "", "the `HOST:PORT` at which other nodes reach it")
+	cmd.Flags().StringVar(&taskUser, "task-user", "", "run tasks as this system `USER`; the tracker must run as root")
 	return cmd
 }
 
