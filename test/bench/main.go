@@ -1,7 +1,7 @@
 // Command bench times jobtracker beside coreutils and Spark, checks that their
 // outputs agree, and prints a Markdown table. docs/performance.md has the method.
 //
-//	go run ./test/bench [flags] [headline | breadth | scale | WORKLOAD]...
+//	go run ./test/bench [flags] [headline | control | breadth | scale | WORKLOAD]...
 package main
 
 import (
@@ -45,7 +45,7 @@ func main() {
 	}
 }
 
-func workloads() []workload { return slices.Concat(headline(), breadth(), scale()) }
+func workloads() []workload { return slices.Concat(headline(), control(), breadth(), scale()) }
 
 func printUsage() {
 	fmt.Fprintln(os.Stderr, "usage: bench [flags] [SET | WORKLOAD]...  (default: headline)")

@@ -30,6 +30,7 @@ const None = -1
 type Options struct {
 	Binary   string // Default: see Binary.
 	Dir      string // Default: a temporary folder, which Close removes.
+	Parent   string // Of that temporary folder. Default: the system's.
 	Servers  int    // Default 3.
 	Trackers int    // Default 2.
 	Slots    int    // Of each tracker. Default 2.
@@ -89,7 +90,7 @@ func (c *Cluster) prepare() (err error) {
 		}
 	}
 	if c.temporary {
-		if c.Dir, err = os.MkdirTemp("", "jobtracker-testbed-"); err != nil {
+		if c.Dir, err = os.MkdirTemp(c.Parent, "jobtracker-testbed-"); err != nil {
 			return err
 		}
 	}
@@ -167,6 +168,9 @@ func (c *Cluster) NewNode(name string) (*Node, error) {
 	}
 	return node, err
 }
+
+// Reserve returns a HOST:PORT that is the caller's until Close.
+func (c *Cluster) Reserve() (string, error) { return c.ports.Reserve() }
 
 // Start starts each server and tracker that is not running, and waits until they are ready.
 func (c *Cluster) Start() error {
