@@ -35,7 +35,7 @@ func (d *dashboard) attempts(ctx context.Context, r *http.Request) (page, error)
 		attempts, total := table.List(filter, here.skipped(), rowsPerPage, nowUs())
 		view.Attempts, view.Pager = attempts, here.pager(total)
 		view.Choices = []choice{
-			{"outcome", []string{"running", "succeeded", "failed", "killed", "lost"}},
+			{"outcome", []string{"running", "succeeded", "failed", "killed", "lost", "recalled"}},
 			{"kind", []string{"map", "reduce", "backup", "cleanup", "setup", "commit", "abort"}},
 			{"tracker", table.Trackers()},
 		}

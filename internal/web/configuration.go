@@ -62,7 +62,11 @@ func sections(spec *api.JobSpec) []section {
 	}
 	environment.addEnvironment(spec.Env)
 	for _, name := range slices.Sorted(maps.Keys(spec.Properties)) {
-		properties.add(name, cmp.Or(spec.Properties[name], `""`))
+		value := cmp.Or(spec.Properties[name], `""`)
+		if decoded, _ := url.QueryUnescape(value); hideSecrets(decoded) != decoded { // Hadoop keeps commands URL-encoded.
+			value = decoded
+		}
+		properties.add(name, value)
 	}
 	return slices.DeleteFunc(append(list, files, environment, properties), func(s section) bool { return len(s.Settings) == 0 })
 }

@@ -54,13 +54,14 @@ func render(w http.ResponseWriter, status int, p page) {
 func functions() template.FuncMap {
 	return template.FuncMap{
 		// Users' words lose their control characters, and outside logs their secrets too.
-		"line":     func(s string) string { return report.Line(hideSecrets(s)) },
-		"message":  func(s string) string { return report.Text(hideSecrets(s)) },
-		"log":      logText,
-		"words":    words,
-		"sentence": sentence,
-		"text":     report.Text,
-		"tooltip":  tooltip,
+		"line":       func(s string) string { return report.Line(hideSecrets(s)) },
+		"message":    func(s string) string { return report.Text(hideSecrets(s)) },
+		"log":        logText,
+		"words":      words,
+		"sentence":   sentence,
+		"text":       report.Text,
+		"quotations": quotations,
+		"tooltip":    tooltip,
 
 		"number":  func(n any) string { return humanize.Comma(int64(asFloat(n))) },
 		"integer": humanize.Comma,
@@ -88,12 +89,28 @@ func asFloat(number any) float64 {
 // words gives "set aside" for SET_ASIDE.
 func words(value any) string { return strings.ReplaceAll(strings.ToLower(fmt.Sprint(value)), "_", " ") }
 
-// sentence gives a message a capital.
+// sentence gives a message a capital, unless it starts with an id or a path.
 func sentence(text string) string {
-	if text == "" || text[0] < 'a' || text[0] > 'z' {
+	if first, _, _ := strings.Cut(text, " "); first == "" || strings.Trim(first, "abcdefghijklmnopqrstuvwxyz") != "" {
 		return text
 	}
 	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+type span struct {
+	Text   string
+	Quoted bool
+}
+
+// quotations finds what a message puts in backquotes. If they do not pair up, it is all plain.
+func quotations(text string) (spans []span) {
+	if strings.Count(text, "`")%2 == 1 {
+		return []span{{Text: text}}
+	}
+	for i, part := range strings.Split(text, "`") {
+		spans = append(spans, span{part, i%2 == 1})
+	}
+	return spans
 }
 
 func logText(log []byte) string {

@@ -13,7 +13,7 @@ const hidden = "••••••"
 const secretName = `(?:[\w.-]*(?:secret|passw(?:or)?d|passphrase|credential|authorization|cookie|signature|(?:api|access|account|private|encryption)[._-]?key)[\w.-]*` +
 	`|[\w.-]*token(?:[._-][\w.-]*)?|(?:[\w.-]*[._-])?(?:pass|pwd|auth|sig)|[\w.-]*[a-z0-9][._-]key)`
 
-const secretValue = `(?:"[^"]*"|'[^']*'|[^\s&"']+)`
+const secretValue = `(?:"[^"]*"|'[^']*'|[^\s&"'\x60]+)`
 
 // secretPatterns each keep their first group, and hide the rest of the match.
 var secretPatterns = sync.OnceValue(func() (patterns []*regexp.Regexp) {

@@ -126,11 +126,16 @@ func CompareNames(a, b string) int {
 	return cmp.Or(cmp.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 }
 
-// drawLanes stacks the attempts that overlap in time.
+// drawLanes stacks the attempts that overlap in time. Those that take no slot are brief, and get a lane below so as to be seen.
 func (t *Table) drawLanes(row *Row, window Window, nowUs int64) {
 	slices.SortStableFunc(row.records, func(a, b *record) int { return cmp.Compare(a.startUs, b.startUs) })
 	var laneEnds []int64
+	var chores []*record
 	for _, r := range row.records {
+		if !r.key(0).TakesSlot() {
+			chores = append(chores, r)
+			continue
+		}
 		// Ends are stamped as they are logged, so neighbours in one slot can seem to overlap a little.
 		slackUs := (r.endOr(nowUs) - r.startUs) / 10
 		lane := slices.IndexFunc(laneEnds, func(endUs int64) bool { return endUs <= r.startUs+slackUs })
@@ -144,15 +149,24 @@ func (t *Table) drawLanes(row *Row, window Window, nowUs int64) {
 		laneEnds[lane] = r.endOr(nowUs)
 		row.Bars = append(row.Bars, t.bar(r, window, nowUs, lane, 0))
 	}
-	pixels := min(lanePixels, max(rowPixels/len(laneEnds), 6))
+	pixels := min(lanePixels, max(rowPixels/max(len(laneEnds), 1), 6))
 	row.Height = pixels * len(laneEnds)
 	for i := range row.Bars {
 		row.Bars[i].Y, row.Bars[i].Height = row.Bars[i].Y*pixels, pixels-1
 	}
+	for _, r := range chores {
+		row.Bars = append(row.Bars, t.bar(r, window, nowUs, row.Height+1, markPixels))
+	}
+	if len(chores) > 0 {
+		row.Height += markPixels + 1
+	}
 }
 
 func (t *Table) bar(r *record, window Window, nowUs int64, y, height int) Bar {
-	const minWidth = 0.3
+	minWidth := 0.2
+	if markOf(r) != markNone {
+		minWidth = 0.7
+	}
 	x := min(window.percent(r.startUs), 100-minWidth)
 	return Bar{t.attempt(r, nowUs), x, max(window.percent(r.endOr(nowUs))-x, minWidth), y, height}
 }

@@ -24,7 +24,7 @@ const (
 type Skew struct {
 	Kind    string
 	Median  time.Duration // of the attempts that succeeded
-	Slowest []Slow        // Running attempts count with their time so far.
+	Slowest []Slow        // Running and killed attempts count with the time that they have had.
 	Skewed  bool
 	Verdict string
 }
@@ -62,7 +62,7 @@ func (t *Table) survey(kind api.TaskKind, nowUs int64) survey {
 	for i := range t.records {
 		r := &t.records[i]
 		state := r.state()
-		if api.TaskKind(r.kind) != kind || r.cleanupTry > 0 || (state != Succeeded && state != Running) {
+		if api.TaskKind(r.kind) != kind || r.cleanupTry > 0 || state == Failed || state == Lost || (state == Killed && r.backup) {
 			continue
 		}
 		if len(s.slowest) < slowestShown || length(r) > length(s.slowest[slowestShown-1]) {
@@ -74,7 +74,7 @@ func (t *Table) survey(kind api.TaskKind, nowUs int64) survey {
 			s.byTracker[r.tracker].add(float64(length(r)))
 			s.all.add(float64(length(r)))
 			if len(s.times) == 0 || sampled(r.task, len(t.records), kind) {
-				s.times, s.inputs = append(s.times, float64(length(r))), append(s.inputs, float64(r.inputBytes))
+				s.times, s.inputs = append(s.times, float64(length(r))), append(s.inputs, float64(r.input))
 			}
 		}
 	}
@@ -107,17 +107,17 @@ func (t *Table) judge(s survey, nowUs int64) Skew {
 		there = mean{there.sum - float64(worst.Time.Microseconds()), there.count - 1}
 	}
 	slowness := (there.sum / there.count) / (elsewhere.sum / elsewhere.count)
-	switch inputRatio := float64(worst.InputBytes) / max(medianInput, 1); {
+	switch inputRatio := float64(worst.Input) / max(medianInput, 1); {
 	case !skew.Skewed:
-		skew.Verdict = fmt.Sprintf("No %s stands out.", skew.Kind)
+		skew.Verdict = "None stands out."
 	case inputRatio >= causeRatio && medianInput == 0:
 		skew.Verdict = fmt.Sprintf("Data skew: %s had input, and most had none.", worst.Key)
 	case inputRatio >= causeRatio:
 		skew.Verdict = fmt.Sprintf("Data skew: %s had %.1f× the median input.", worst.Key, inputRatio)
 	case there.count > 0 && elsewhere.sum > 0 && slowness >= causeRatio:
-		skew.Verdict = fmt.Sprintf("Slow tracker: %ss take %.1f× as long on %s as elsewhere.", skew.Kind, slowness, worst.Tracker)
+		skew.Verdict = fmt.Sprintf("Slow tracker: %s takes %.1f× as long as the others.", worst.Tracker, slowness)
 	default:
-		skew.Verdict = fmt.Sprintf("Straggler: %s is at %.1f× the median time, and its tracker does not explain it.", worst.Key, worst.Ratio)
+		skew.Verdict = fmt.Sprintf("Straggler: %s ran for %.1f× the median time.", worst.Key, worst.Ratio)
 	}
 	return skew
 }

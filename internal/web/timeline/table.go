@@ -21,6 +21,7 @@ const (
 	Failed    Outcome = "failed"
 	Killed    Outcome = "killed"
 	Lost      Outcome = "lost"
+	Recalled  Outcome = "recalled" // Taken back from its tracker before it began. Charts leave it out.
 )
 
 // maxNotes bounds the distinct explanations kept. Past it, an attempt's own page still has its cause.
@@ -32,8 +33,8 @@ type record struct {
 	task, number   uint32
 	event          uint32 // The index of its end, or else of its launch.
 	tracker, note  uint32
-	inputBytes     float32
-	kind, outcome  uint8 // api.TaskKind and api.Outcome
+	input          float32 // See Attempt.Input.
+	kind, outcome  uint8   // api.TaskKind and api.Outcome
 	cleanupTry     uint8
 	backup         bool
 }
@@ -56,8 +57,10 @@ func (r *record) state() Outcome {
 	switch api.Outcome(r.outcome) {
 	case api.Outcome_OUTCOME_SUCCEEDED:
 		return Succeeded
-	case api.Outcome_OUTCOME_KILLED, api.Outcome_OUTCOME_RECALLED:
+	case api.Outcome_OUTCOME_KILLED:
 		return Killed
+	case api.Outcome_OUTCOME_RECALLED:
+		return Recalled
 	case api.Outcome_OUTCOME_LOST, api.Outcome_OUTCOME_UNFIT, api.Outcome_OUTCOME_FETCH_FAILED:
 		return Lost
 	default:
@@ -117,7 +120,10 @@ func (t *Table) Add(event *api.Event) {
 func (t *Table) end(r *record, event *api.Event) {
 	result := event.Result
 	r.endUs, r.event = max(event.TimeUs, r.startUs), uint32(event.Index)
-	r.outcome, r.inputBytes = uint8(result.GetOutcome()), float32(result.GetInputBytes())
+	r.outcome, r.input = uint8(result.GetOutcome()), float32(result.GetInputBytes())
+	if api.TaskKind(r.kind) == api.TaskKind_REDUCE {
+		r.input = float32(result.GetCounters().Get(api.Counter_REDUCE_INPUT_RECORDS))
+	}
 	// An attempt may wait on its tracker for a slot, and its clock starts when it runs.
 	if runUs := result.GetRunUs(); runUs > 0 || result.GetOutcome() == api.Outcome_OUTCOME_RECALLED {
 		r.startUs = r.endUs - runUs
@@ -141,16 +147,16 @@ func (t *Table) annotate(r *record, note string) {
 
 // Attempt is one attempt, for display.
 type Attempt struct {
-	Key        api.AttemptKey
-	ID         string
-	Tracker    string
-	Outcome    Outcome
-	Backup     bool
-	StartUs    int64
-	Time       time.Duration
-	InputBytes uint64
-	Note       string // Why it was launched as a backup, and why it did not succeed.
-	Event      uint64 // The index of its end, or else of its launch.
+	Key     api.AttemptKey
+	ID      string
+	Tracker string
+	Outcome Outcome
+	Backup  bool
+	StartUs int64
+	Time    time.Duration
+	Input   uint64 // A map's bytes, or a reduce's records: the shuffle packs repeated keys, so its bytes would hide a hot one.
+	Note    string // Why it was launched as a backup, and why it did not succeed.
+	Event   uint64 // The index of its end, or else of its launch.
 }
 
 // Kind is map, reduce, setup, commit, abort or cleanup.
@@ -168,7 +174,7 @@ func (t *Table) attempt(r *record, nowUs int64) Attempt {
 	return Attempt{
 		Key: key, ID: t.job.AttemptName(key), Tracker: t.trackers.list[r.tracker], Outcome: r.state(), Backup: r.backup,
 		StartUs: r.startUs, Time: time.Duration(r.endOr(nowUs)-r.startUs) * time.Microsecond,
-		InputBytes: uint64(r.inputBytes), Note: t.notes.list[r.note], Event: uint64(r.event),
+		Input: uint64(r.input), Note: t.notes.list[r.note], Event: uint64(r.event),
 	}
 }
 

@@ -3,6 +3,8 @@ package timeline
 import (
 	"strings"
 	"time"
+
+	"github.com/jobtracker/jobtracker/api"
 )
 
 // Window is a stretch of a job's life. Its ticks count from OriginUs, the submission.
@@ -25,7 +27,7 @@ func (w Window) percent(us int64) float64 {
 }
 
 func (w Window) shows(r *record, nowUs int64) bool {
-	return r.startUs <= w.ToUs && r.endOr(nowUs) >= w.FromUs
+	return r.startUs <= w.ToUs && r.endOr(nowUs) >= w.FromUs && api.Outcome(r.outcome) != api.Outcome_OUTCOME_RECALLED
 }
 
 // Tick is a round stretch of the axis, into which one can zoom.
