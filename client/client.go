@@ -6,10 +6,13 @@ package client
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"time"
+
+	"github.com/hashicorp/go-hclog"
 
 	"github.com/jobtracker/jobtracker/internal/auth"
 	"github.com/jobtracker/jobtracker/internal/config"
@@ -51,9 +54,10 @@ type Client struct {
 	servers  *locate.Locator
 	patience time.Duration
 	notify   func(string)
+	unwatch  context.CancelFunc
 }
 
-// New reads the configuration. It connects only when it is first used.
+// New reads the configuration. It connects only when it is first used, and takes up renewed credentials by itself.
 func New(c Config) (*Client, error) {
 	settings, pinned, err := c.resolve()
 	if err != nil {
@@ -78,6 +82,9 @@ func New(c Config) (*Client, error) {
 	if warning := holder.Identity().ExpiryWarning(time.Now()); warning != "" {
 		client.notify(warning)
 	}
+	var watching context.Context
+	watching, client.unwatch = context.WithCancel(context.Background())
+	go settings.Watch(watching, holder, hclog.NewNullLogger())
 	return client, nil
 }
 
@@ -101,7 +108,13 @@ func (c Config) resolve() (settings config.Client, pinned string, err error) {
 }
 
 // Close ends the client's connections. Its jobs run on.
-func (c *Client) Close() { c.servers.Close() }
+func (c *Client) Close() {
+	c.unwatch()
+	c.servers.Close()
+}
+
+// Identity is what the client's credentials say of it.
+func (c *Client) Identity() auth.Identity { return c.holder.Identity() }
 
 // User is the name in the client's credentials.
 func (c *Client) User() string { return c.holder.Identity().Name }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/big"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/jobtracker/jobtracker/client"
 	"github.com/jobtracker/jobtracker/internal/auth"
 	"github.com/jobtracker/jobtracker/internal/config"
+	"github.com/jobtracker/jobtracker/internal/report"
 )
 
 // minSerialDigits tells a serial from a mistyped file name such as "ada".
@@ -24,7 +26,7 @@ const minSerialDigits = 24
 
 func (a *app) credentialsCommand() *cobra.Command {
 	return parent("credentials", "Issue, renew and revoke the credentials of users and nodes",
-		a.issueCommand(), a.renewCommand(), a.revokeCommand(), a.showCredentialsCommand())
+		a.issueCommand(), a.renewCommand(), a.revokeCommand(), a.showCredentialsCommand(), a.listCredentialsCommand())
 }
 
 // signing is how credentials are signed.
@@ -33,8 +35,12 @@ type signing struct {
 	validity  time.Duration
 }
 
-func (s *signing) addFlags(cmd *cobra.Command) {
+func (s *signing) addAuthorityFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.authority, "authority", "", "the authority's `FILE` (default: "+config.AuthorityFile+" beside the client's configuration)")
+}
+
+func (s *signing) addFlags(cmd *cobra.Command) {
+	s.addAuthorityFlag(cmd)
 	cmd.Flags().Var(durationFlag(&s.validity), "validity", "they last for this `DURATION`, such as 90d (default: five years)")
 }
 
@@ -59,7 +65,7 @@ func (a *app) issueCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.showIdentity(out, id)
+			return a.showIdentity(fileIdentity{File: out, Identity: id})
 		},
 	}
 	s.addFlags(cmd)
@@ -78,11 +84,15 @@ func (a *app) renewCommand() *cobra.Command {
 		Example: "  jobtracker credentials renew cluster/tracker.yaml --authority cluster/authority.yaml",
 		Args:    arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			old, err := config.LoadIdentity(args[0])
+			if err != nil {
+				return err
+			}
 			id, err := config.Renew(a.authorityFile(s), args[0], s.validity)
 			if err != nil {
 				return err
 			}
-			return a.showIdentity(args[0], id)
+			return a.showIdentity(fileIdentity{File: args[0], Identity: id, Replaces: old.Serial})
 		},
 	}
 	s.addFlags(cmd)
@@ -96,9 +106,12 @@ func (a *app) revokeCommand() *cobra.Command {
 		Example: "  jobtracker credentials revoke alice.yaml",
 		Args:    arguments(1, 1),
 		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
-			serial, err := serialOf(args[0])
+			serial, err := serialOf(args[0], c.Identity().Issuer)
 			if err != nil {
 				return err
+			}
+			if serial == c.Identity().Serial {
+				return errors.New("these are the credentials in use; renew them first, then revoke the serial that they replace")
 			}
 			if err := c.Revoke(ctx, serial); err != nil {
 				return err
@@ -109,8 +122,11 @@ func (a *app) revokeCommand() *cobra.Command {
 }
 
 // serialOf also reads a serial as openssl prints it.
-func serialOf(fileOrSerial string) (string, error) {
+func serialOf(fileOrSerial, issuer string) (string, error) {
 	id, err := config.LoadIdentity(fileOrSerial)
+	if err == nil && id.Issuer != issuer {
+		return "", fmt.Errorf("%s: %w; revoke them with that cluster's client.yaml", fileOrSerial, auth.ErrForeign)
+	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return id.Serial, err
 	}
@@ -118,7 +134,7 @@ func serialOf(fileOrSerial string) (string, error) {
 	if serial, ok := new(big.Int).SetString(digits, 16); ok && len(digits) >= minSerialDigits {
 		return serial.Text(16), nil
 	}
-	return "", fmt.Errorf("%q is neither a file nor a serial; `jobtracker credentials show FILE` prints a file's", fileOrSerial)
+	return "", fmt.Errorf("%q is neither a file nor a serial; `jobtracker credentials list` prints the serials", fileOrSerial)
 }
 
 func (a *app) showCredentialsCommand() *cobra.Command {
@@ -132,13 +148,50 @@ func (a *app) showCredentialsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.showIdentity(args[0], id)
+			return a.showIdentity(fileIdentity{File: args[0], Identity: id})
 		},
 	}
 }
 
-func (a *app) showIdentity(file string, id auth.Identity) error {
-	expires := id.NotAfter.Format(time.RFC3339)
-	return show(a, map[string]string{"file": file, "role": string(id.Role), "name": id.Name, "serial": id.Serial, "expires": expires},
-		line(fmt.Sprintf("%s: %s, serial %s, until %s", file, id, id.Serial, expires)))
+func (a *app) listCredentialsCommand() *cobra.Command {
+	var s signing
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List all that the authority has issued, to find the serial of a file that is lost",
+		Long:    "List all that the authority has issued, oldest first. `jobtracker cluster status --json` lists the revoked serials.",
+		Example: "  jobtracker credentials list --authority cluster/authority.yaml",
+		Args:    arguments(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			issued, err := config.Issued(a.authorityFile(s))
+			if err != nil {
+				return err
+			}
+			return show(a, issued, func(w io.Writer) error {
+				table := report.NewTable(w, "NAME", "ROLE", "SERIAL", "EXPIRES")
+				for _, id := range issued {
+					table.Row(id.Name, string(id.Role), id.Serial, id.NotAfter.Format(time.RFC3339))
+				}
+				return table.Flush()
+			})
+		},
+	}
+	s.addAuthorityFlag(cmd)
+	return cmd
+}
+
+type fileIdentity struct {
+	File string `json:"file"`
+	auth.Identity
+	Replaces string `json:"replaces,omitempty"` // A serial.
+}
+
+func (a *app) showIdentity(id fileIdentity) error {
+	return show(a, id, func(w io.Writer) error {
+		err := line(fmt.Sprintf("%s: %s, serial %s, until %s", id.File, id.Identity, id.Serial, id.NotAfter.Format(time.RFC3339)))(w)
+		if err == nil && id.Replaces != "" {
+			_, err = fmt.Fprintf(w, "The old credentials stay valid. Once every copy of the file is replaced, end them with:\n"+
+				"  jobtracker credentials revoke %s\n", id.Replaces)
+		}
+		return err
+	})
 }

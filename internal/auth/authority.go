@@ -83,6 +83,9 @@ func LoadAuthority(own Credentials) (*Authority, error) {
 // Credentials returns the authority's own certificate and secret key.
 func (a *Authority) Credentials() Credentials { return a.own }
 
+// Name is the Issuer of all that it signs.
+func (a *Authority) Name() string { return a.cert.Subject.CommonName }
+
 // Issue makes credentials with a new key and serial.
 func (a *Authority) Issue(role Role, name string, validity time.Duration) (Credentials, error) {
 	role, err := ParseRole(string(role))

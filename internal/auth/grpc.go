@@ -85,25 +85,33 @@ func (w *witness) Clone() credentials.TransportCredentials { return w }
 
 func (w *witness) ClientHandshake(ctx context.Context, authority string, raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	w.latest.Store(nil)
+	own := w.holder.own.Load()
 	conn, info, err := w.TransportCredentials.ClientHandshake(ctx, authority, raw)
+	var first []byte
 	if err == nil {
-		conn, err = w.awaitVerdict(ctx, conn)
+		first, err = w.awaitVerdict(ctx, conn)
 	}
 	if Rejected(err) {
 		w.latest.Store(&rejection{fmt.Errorf("connect to %s: %w", w.address, err)})
 	}
-	return conn, info, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return &dialled{
+		Conn: conn, holder: w.holder, peer: IdentityOf(info.(credentials.TLSInfo).State.PeerCertificates[0]), unread: first,
+		release: context.AfterFunc(own.inUse, func() { _ = raw.Close() }),
+	}, info, nil
 }
 
 // awaitVerdict reads the server's first byte. In TLS 1.3 the client's handshake
 // ends before the server has judged it, and a write that races the server's alert
 // would hide the reason. gRPC waits for these bytes before any call anyway.
-func (w *witness) awaitVerdict(ctx context.Context, conn net.Conn) (net.Conn, error) {
+func (w *witness) awaitVerdict(ctx context.Context, conn net.Conn) ([]byte, error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	first := make([]byte, 1)
 	_, err := conn.Read(first)
 	if err == nil {
-		return &replayConn{Conn: conn, unread: first}, nil
+		return first, nil
 	}
 	_ = conn.Close()
 	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
@@ -129,17 +137,29 @@ func (w *witness) stream(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.
 	return stream, w.explain(err)
 }
 
-// replayConn hands back bytes that were read ahead.
-type replayConn struct {
+// dialled is a connection that ends with the credentials of either side. gRPC then makes another.
+type dialled struct {
 	net.Conn
-	unread []byte
+	holder  *Holder
+	peer    Identity
+	release func() bool
+	unread  []byte // Read ahead by awaitVerdict.
 }
 
-func (c *replayConn) Read(p []byte) (int, error) {
-	if len(c.unread) == 0 {
-		return c.Conn.Read(p)
+func (c *dialled) Read(p []byte) (int, error) {
+	if len(c.unread) > 0 {
+		n := copy(p, c.unread)
+		c.unread = c.unread[n:]
+		return n, nil
 	}
-	n := copy(p, c.unread)
-	c.unread = c.unread[n:]
-	return n, nil
+	n, err := c.Conn.Read(p)
+	if refusal := c.holder.Check(c.peer); refusal != nil {
+		return 0, refusal
+	}
+	return n, err
+}
+
+func (c *dialled) Close() error {
+	c.release()
+	return c.Conn.Close()
 }

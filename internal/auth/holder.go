@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -12,8 +13,15 @@ import (
 // replaced while connections are open. It is safe for concurrent use.
 type Holder struct {
 	authority *x509.Certificate
-	own       atomic.Pointer[tls.Certificate]
+	own       atomic.Pointer[keyPair]
 	revoked   atomic.Pointer[map[string]bool]
+}
+
+// keyPair is the process's own credentials, until they are replaced.
+type keyPair struct {
+	tls.Certificate
+	inUse   context.Context
+	replace context.CancelFunc
 }
 
 // NewHolder checks the credentials, and fails with ErrExpired if they have ended.
@@ -34,19 +42,27 @@ func NewHolder(creds Credentials) (*Holder, error) {
 func (h *Holder) Identity() Identity { return IdentityOf(h.own.Load().Leaf) }
 
 // Swap makes later handshakes use creds, which must be of the same cluster and role.
+// Connections from Dial then reconnect, so that the old ones can be revoked.
 func (h *Holder) Swap(creds Credentials) error {
 	pair, err := creds.keyPair()
 	if err != nil {
 		return err
 	}
 	var roles []Role
-	if h.own.Load() != nil {
+	if own := h.own.Load(); own != nil {
+		if own.Leaf.Equal(pair.Leaf) {
+			return nil
+		}
 		roles = []Role{h.Identity().Role}
 	}
 	if err := h.verify(pair.Leaf, roles); err != nil {
 		return err
 	}
-	h.own.Store(&pair)
+	fresh := &keyPair{Certificate: pair}
+	fresh.inUse, fresh.replace = context.WithCancel(context.Background())
+	if old := h.own.Swap(fresh); old != nil {
+		old.replace()
+	}
 	return nil
 }
 
@@ -83,7 +99,7 @@ func (h *Holder) verify(cert *x509.Certificate, roles []Role) error {
 func (h *Holder) ListenTLS(roles ...Role) *tls.Config {
 	config := h.mutualTLS(roles)
 	config.ClientAuth = tls.RequireAnyClientCert
-	config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return h.own.Load(), nil }
+	config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &h.own.Load().Certificate, nil }
 	return config
 }
 
@@ -94,7 +110,7 @@ func (h *Holder) DialTLS(role Role) *tls.Config {
 	config.InsecureSkipVerify = true // VerifyConnection checks the authority and role in place of a host name.
 	config.CurvePreferences = []tls.CurveID{tls.CurveP256}
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		return h.own.Load(), h.Identity().checkExpiry()
+		return &h.own.Load().Certificate, h.Identity().checkExpiry()
 	}
 	return config
 }

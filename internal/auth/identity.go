@@ -51,10 +51,11 @@ func ParseRole(name string) (Role, error) {
 
 // Identity is what a certificate says of its bearer.
 type Identity struct {
-	Role     Role
-	Name     string
-	Serial   string // lower-case hexadecimal; the key for revocation
-	NotAfter time.Time
+	Role     Role      `json:"role"`
+	Name     string    `json:"name"`
+	Serial   string    `json:"serial"` // lower-case hexadecimal; the key for revocation
+	NotAfter time.Time `json:"expires"`
+	Issuer   string    `json:"issuer"` // the name of its cluster's authority
 }
 
 // IdentityOf reads a certificate without verifying it.
@@ -64,25 +65,28 @@ func IdentityOf(cert *x509.Certificate) Identity {
 		Name:     cert.Subject.CommonName,
 		Serial:   cert.SerialNumber.Text(16),
 		NotAfter: cert.NotAfter,
+		Issuer:   cert.Issuer.CommonName,
 	}
 }
 
 func (id Identity) String() string { return fmt.Sprintf("%s %q", id.Role, id.Name) }
 
-const warnBefore = 30 * 24 * time.Hour
+const (
+	warnBefore = 30 * 24 * time.Hour
+	howToRenew = "an admin renews them with `jobtracker credentials renew FILE`"
+)
 
 // ExpiryWarning is a line for the bearer in the certificate's last 30 days, and empty before.
 func (id Identity) ExpiryWarning(now time.Time) string {
 	if id.NotAfter.Sub(now) > warnBefore {
 		return ""
 	}
-	return fmt.Sprintf("the credentials of %s end at %s; renew them from authority.yaml", id, id.NotAfter.Format(time.RFC3339))
+	return fmt.Sprintf("the credentials of %s end at %s; %s", id, id.NotAfter.Format(time.RFC3339), howToRenew)
 }
 
 func (id Identity) checkExpiry() error {
 	if time.Now().After(id.NotAfter) {
-		return fmt.Errorf("%w: those of %s ended at %s; renew them from authority.yaml",
-			ErrExpired, id, id.NotAfter.Format(time.RFC3339))
+		return fmt.Errorf("%w: those of %s ended at %s; %s", ErrExpired, id, id.NotAfter.Format(time.RFC3339), howToRenew)
 	}
 	return nil
 }

@@ -81,15 +81,23 @@ func Init(dir string, servers []string) ([]string, error) {
 		return nil, err
 	}
 	var written []string
+	undo := func(err error) ([]string, error) {
+		for _, path := range written {
+			err = errors.Join(err, os.Remove(path))
+		}
+		return nil, err
+	}
 	for _, file := range files {
 		file.path = filepath.Join(dir, file.path)
 		if err := file.create(); err != nil {
-			for _, path := range written {
-				err = errors.Join(err, os.Remove(path))
-			}
-			return nil, err
+			return undo(err)
 		}
 		written = append(written, file.path)
+	}
+	for _, file := range files[:len(files)-1] {
+		if _, err := register(filepath.Join(dir, AuthorityFile), file.Credentials); err != nil {
+			return undo(err)
+		}
 	}
 	return written, nil
 }
@@ -123,7 +131,11 @@ func Issue(authorityPath, path string, request Request) (auth.Identity, error) {
 	if err := file.create(); err != nil {
 		return auth.Identity{}, err
 	}
-	return creds.Identity()
+	id, err := register(authorityPath, creds)
+	if err != nil {
+		return auth.Identity{}, errors.Join(err, os.Remove(path))
+	}
+	return id, nil
 }
 
 func (r Request) checkAddress() error {
@@ -168,15 +180,18 @@ func Renew(authorityPath, path string, validity time.Duration) (auth.Identity, e
 	if err != nil {
 		return auth.Identity{}, err
 	}
-	if err := datadir.WriteFile(path, text); err != nil {
+	id, err := register(authorityPath, creds)
+	if err != nil {
 		return auth.Identity{}, err
 	}
-	return creds.Identity()
+	return id, datadir.WriteFile(path, text)
 }
 
 func loadAuthority(path string) (*auth.Authority, []string, error) {
 	file, err := load(path, KindAuthority, Common{})
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, fmt.Errorf("%w; name the file that `jobtracker init` wrote with --authority", err)
+	} else if err != nil {
 		return nil, nil, err
 	}
 	authority, err := auth.LoadAuthority(file.Credentials)
@@ -210,7 +225,7 @@ func (f newFile) create() error {
 	if err := root.Encode(f); err != nil {
 		return err
 	}
-	root.HeadComment = "This file holds a secret key: keep it private. docs/operations.md lists the settings."
+	root.HeadComment = "This file holds a secret key: keep it private. docs/configuration.md lists the settings."
 	text, err := marshal(&root)
 	if err != nil {
 		return err

@@ -45,11 +45,14 @@ func LoadClient(path string) (Client, error) {
 	return load(path, KindClient, Client{Common: Common{Path: path}})
 }
 
-// LoadIdentity says whose credentials a file of any kind holds, even if they have expired.
+// LoadIdentity says whose credentials a node's or a client's file holds, even if they have expired.
 func LoadIdentity(path string) (auth.Identity, error) {
 	doc, err := readDocument(path)
 	if err != nil {
 		return auth.Identity{}, err
+	}
+	if doc.Kind == KindAuthority {
+		return auth.Identity{}, inFile(path, errors.New("it is the authority's, which signs credentials and holds no user's or node's"))
 	}
 	id, err := doc.Credentials.Identity()
 	return id, inFile(path, err)

@@ -45,8 +45,9 @@ type Bytes int64
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (b *Bytes) UnmarshalYAML(node *yaml.Node) error {
 	value, err := humanize.ParseBytes(node.Value)
-	if err != nil || value > math.MaxInt64 {
-		return fmt.Errorf("line %d: bad size %q: write a number and a unit, such as 256MiB or 2GB", node.Line, node.Value)
+	// The library drops commas, and so would read 1,5GB as 15GB.
+	if err != nil || value > math.MaxInt64 || strings.Contains(node.Value, ",") {
+		return fmt.Errorf("line %d: bad size %q: write a number and a unit, such as 256MiB or 1.5GB", node.Line, node.Value)
 	}
 	*b = Bytes(value)
 	return nil

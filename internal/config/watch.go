@@ -10,16 +10,17 @@ import (
 	"github.com/jobtracker/jobtracker/internal/auth"
 )
 
-const watchInterval = time.Second
+const watchInterval = 250 * time.Millisecond
 
 // Watch gives holder the file's credentials whenever they change, and logs a
 // daily warning when they near their end. It returns when ctx ends, or at once
-// for a configuration made in memory. Other settings need a restart.
+// for a configuration from memory or a pipe. Other settings need a restart.
 func (c Common) Watch(ctx context.Context, holder *auth.Holder, log hclog.Logger) {
-	if c.Path == "" {
+	info, err := os.Stat(c.Path)
+	if err != nil || !info.Mode().IsRegular() {
 		return
 	}
-	if info, err := os.Stat(c.Path); err == nil && info.Mode()&0o004 != 0 {
+	if info.Mode()&0o004 != 0 {
 		log.Warn("every local user can read this node's secret key; run chmod 600 on the file", "file", c.Path)
 	}
 	ticker := time.NewTicker(watchInterval)
@@ -27,12 +28,6 @@ func (c Common) Watch(ctx context.Context, holder *auth.Holder, log hclog.Logger
 	var seen os.FileInfo
 	var warned time.Time
 	for {
-		if info, err := os.Stat(c.Path); err == nil && !unchanged(seen, info) {
-			seen = info
-			if err := c.reload(holder, log); err != nil {
-				log.Error("keeping the old credentials", "error", err)
-			}
-		}
 		if warning := holder.Identity().ExpiryWarning(time.Now()); warning != "" && time.Since(warned) > day {
 			warned = time.Now()
 			log.Warn(warning, "file", c.Path)
@@ -42,11 +37,17 @@ func (c Common) Watch(ctx context.Context, holder *auth.Holder, log hclog.Logger
 			return
 		case <-ticker.C:
 		}
+		if info, err := os.Stat(c.Path); err == nil && !unchanged(seen, info) {
+			seen = info
+			if err := c.reload(holder, log); err != nil {
+				log.Error("keeping the old credentials", "error", err)
+			}
+		}
 	}
 }
 
 func unchanged(old, now os.FileInfo) bool {
-	return old != nil && os.SameFile(old, now) && old.ModTime().Equal(now.ModTime()) && old.Size() == now.Size()
+	return old != nil && os.SameFile(old, now) && old.ModTime().Equal(now.ModTime()) && old.Size() == now.Size() && old.Mode() == now.Mode()
 }
 
 func (c Common) reload(holder *auth.Holder, log hclog.Logger) error {

@@ -104,14 +104,13 @@ func (l *Link) Run(ctx context.Context) error {
 		case api.CodeOf(err) == api.Refusal_NAME_TAKEN:
 			return err
 		case refused(err):
-			// Connections keep the credentials that they began with, and renewed ones may be on their way.
+			// Renewed credentials may be on their way.
 			if refusedSince.IsZero() {
 				refusedSince = time.Now()
 			}
 			if l.Welcomes() == 0 || time.Since(refusedSince) > time.Duration(l.grace.Load()) {
 				return fmt.Errorf("join the cluster: %w", err)
 			}
-			l.hangUp()
 			pause += refusedPause
 		}
 		select {
@@ -142,14 +141,6 @@ func (l *Link) spread() time.Duration {
 		return 0
 	}
 	return rand.N(max(time.Duration(l.heartbeat.Load())-smallHeartbeat, 1))
-}
-
-func (l *Link) hangUp() {
-	for _, address := range l.locator.Addresses() {
-		if conn, err := l.locator.Conn(address); err == nil {
-			_ = conn.Close()
-		}
-	}
 }
 
 func refused(err error) bool {
