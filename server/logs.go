@@ -4,14 +4,27 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/fsm"
 	"github.com/jobtracker/jobtracker/internal/auth"
+	"github.com/jobtracker/jobtracker/internal/locate"
 )
+
+// trackerSilence is how long a connection to a tracker may be idle before it is dropped, or silent before it is probed.
+const trackerSilence = 10 * time.Second
+
+// newTrackerPool spares a job of many short logs a handshake for each.
+func newTrackerPool(holder *auth.Holder) *locate.Pool {
+	return locate.NewPool(holder, auth.RoleTracker, grpc.WithIdleTimeout(trackerSilence),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: trackerSilence, Timeout: trackerSilence}))
+}
 
 // GetLog relays a log from the tracker that holds it, which takes no user's calls.
 func (clientService) GetLog(request *api.GetLogRequest, stream api.JobTracker_GetLogServer) error {
@@ -61,11 +74,10 @@ func (t *term) trackerOf(attempt api.AttemptKey, name string) (info *api.Tracker
 }
 
 func (s *Server) copyLog(ctx context.Context, address string, request *api.ReadLogRequest, send func(*api.LogData) error) error {
-	conn, err := s.holder.Dial(address, auth.RoleTracker)
+	conn, err := s.trackers.Conn(address)
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
 	log, err := api.NewTaskTrackerClient(conn).ReadLog(ctx, request)
 	for err == nil {
 		var data *api.LogData

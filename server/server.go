@@ -53,13 +53,14 @@ type Config struct {
 
 // Server is a running node.
 type Server struct {
-	config  Config
-	log     hclog.Logger
-	holder  *auth.Holder
-	replica *replica
-	node    *consensus.Node
-	peers   *locate.Locator // only for its connections
-	meters  *meters
+	config   Config
+	log      hclog.Logger
+	holder   *auth.Holder
+	replica  *replica
+	node     *consensus.Node
+	peers    *locate.Pool
+	trackers *locate.Pool // trackers, for the logs that they hold
+	meters   *meters
 
 	life    context.Context
 	stop    context.CancelCauseFunc
@@ -118,8 +119,10 @@ func (s *Server) openLog() error {
 	if s.node, err = consensus.Open(s.config.consensus(dir, s.holder), s.replica); err != nil {
 		return err
 	}
-	s.peers = locate.New(locate.Config{Holder: s.holder})
+	s.peers = locate.NewPool(s.holder, auth.RoleServer)
 	s.onClose(s.peers.Close)
+	s.trackers = newTrackerPool(s.holder)
+	s.onClose(s.trackers.Close)
 	s.meters = s.newMeters()
 	s.node.Lead(s.lead)
 	s.serve()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/keepalive"
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/internal/auth"
@@ -58,6 +59,7 @@ func (t *Tracker) openShuffle() (err error) {
 func (t *Tracker) serve() {
 	server := grpc.NewServer(append(shuffle.ServerOptions(),
 		grpc.Creds(t.holder.ServerCredentials(auth.RoleServer, auth.RoleTracker)),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second}), // Servers probe a silent log.
 		grpc.ConnectionTimeout(handshakeTimeout))...)
 	api.RegisterTaskTrackerServer(server, logService{tracker: t})
 	t.shuffle.Register(server)

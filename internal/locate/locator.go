@@ -10,9 +10,7 @@ import (
 	"sync"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/connectivity"
 
-	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/internal/auth"
 )
 
@@ -37,12 +35,11 @@ type Server struct {
 
 // Locator is safe for concurrent use.
 type Locator struct {
+	*Pool
 	config    Config
 	searching chan struct{} // Held by the one caller who searches for all.
 
 	mu      sync.Mutex
-	closed  bool
-	conns   map[string]*grpc.ClientConn
 	members []string         // As the servers last listed them.
 	faults  map[string]error // How each server last answered: nil if it did.
 	known   sighting
@@ -64,7 +61,7 @@ func New(config Config) *Locator {
 	return &Locator{
 		config:    config,
 		searching: make(chan struct{}, 1),
-		conns:     map[string]*grpc.ClientConn{},
+		Pool:      NewPool(config.Holder, auth.RoleServer, config.DialOptions...),
 		faults:    map[string]error{},
 		members:   config.Servers,
 		stale:     true,
@@ -114,16 +111,6 @@ func (l *Locator) Learn(members []string) {
 	}
 }
 
-// Close ends all connections.
-func (l *Locator) Close() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.closed = true
-	for _, conn := range l.conns {
-		_ = conn.Close()
-	}
-}
-
 func (l *Locator) remember(found sighting) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -140,7 +127,7 @@ func (l *Locator) cached() (Server, bool) {
 	if l.config.Pinned || l.config.Relay && !l.leaderIsConnected() {
 		address = l.known.witness
 	}
-	conn, err := l.connLocked(address)
+	conn, err := l.Conn(address)
 	l.stale = err != nil
 	return Server{Address: address, Term: l.known.term, Conn: conn}, err == nil
 }
@@ -148,12 +135,11 @@ func (l *Locator) cached() (Server, bool) {
 // leaderIsConnected also starts to connect, once enough calls have been relayed.
 func (l *Locator) leaderIsConnected() bool {
 	if l.relayed++; l.relayed == relayedCalls {
-		if conn, err := l.connLocked(l.known.leader); err == nil {
+		if conn, err := l.Conn(l.known.leader); err == nil {
 			conn.Connect()
 		}
 	}
-	conn := l.conns[l.known.leader]
-	return conn != nil && conn.GetState() == connectivity.Ready
+	return l.ready(l.known.leader)
 }
 
 // Addresses lists the servers that may be asked, the last one that answered first.
@@ -170,33 +156,4 @@ func (l *Locator) Addresses() []string {
 		}
 	}
 	return addresses
-}
-
-// Conn returns the connection to one server.
-func (l *Locator) Conn(address string) (*grpc.ClientConn, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.connLocked(address)
-}
-
-// connLocked replaces a failed connection, which would refuse calls until gRPC's back-off ends.
-func (l *Locator) connLocked(address string) (*grpc.ClientConn, error) {
-	if l.closed {
-		return nil, ErrClosed
-	}
-	if conn := l.conns[address]; conn != nil {
-		if state := conn.GetState(); state != connectivity.TransientFailure && state != connectivity.Shutdown {
-			return conn, nil
-		}
-		_ = conn.Close()
-	}
-	options := append([]grpc.DialOption{
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(api.MaxMessageBytes)),
-		grpc.WithDisableServiceConfig(),
-	}, l.config.DialOptions...)
-	conn, err := l.config.Holder.Dial(address, auth.RoleServer, options...)
-	if err == nil {
-		l.conns[address] = conn
-	}
-	return conn, err
 }

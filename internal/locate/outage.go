@@ -1,7 +1,6 @@
 package locate
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -11,9 +10,6 @@ import (
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/internal/auth"
 )
-
-// ErrClosed is what a closed Locator fails with.
-var ErrClosed = errors.New("the connection to the cluster was closed")
 
 // Outage is the error of finding no leader. Its refusal code is NO_LEADER.
 type Outage struct {
