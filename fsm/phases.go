@@ -127,6 +127,9 @@ func (s *State) publish(job *Job) {
 func (s *State) end(job *Job) {
 	status := job.Status()
 	status.State, status.Phase, status.EndedUs = job.record.Verdict, api.JobPhase_PHASE_ENDED, s.now()
+	for _, tasks := range []*api.TaskCounts{status.Maps, status.Reduces} {
+		tasks.Progress = float32(tasks.Succeeded+tasks.Failed) / float32(max(tasks.Total, 1))
+	}
 	s.jobs.Delete(job.Seq())
 	delete(s.writers, job.spec.Output)
 	keep := chunkKeepUs
