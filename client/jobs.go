@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"io"
 	"iter"
 
@@ -80,7 +81,10 @@ func (c *Client) Wait(ctx context.Context, id *api.JobID) (*api.JobStatus, error
 // Watch is Wait, and hands each the job's changes as they come: every event that passes the filter once, and in order.
 // An update's status may be nil while events are catching up. An error from each ends the watch.
 func (c *Client) Watch(ctx context.Context, id *api.JobID, filter api.EventFilter, each func(*api.JobUpdate) error) (*api.JobStatus, error) {
-	request := &api.WatchJobRequest{Id: id, Filter: filter}
+	return c.watch(ctx, &api.WatchJobRequest{Id: id, Filter: filter}, each)
+}
+
+func (c *Client) watch(ctx context.Context, request *api.WatchJobRequest, each func(*api.JobUpdate) error) (*api.JobStatus, error) {
 	var last *api.JobStatus
 	for !last.GetState().Ended() {
 		err := follow(ctx, &retrier{client: c, patience: forever}, api.JobTrackerClient.WatchJob, request, func(update *api.JobUpdate) error {
@@ -96,6 +100,23 @@ func (c *Client) Watch(ctx context.Context, id *api.JobID, filter api.EventFilte
 	}
 	return last, nil
 }
+
+// Follow is History, and goes on until the job has ended. Like Wait, it outlasts failovers and outages.
+func (c *Client) Follow(ctx context.Context, id *api.JobID, filter api.EventFilter, from uint64) iter.Seq2[*api.Event, error] {
+	return func(yield func(*api.Event, error) bool) {
+		_, err := c.watch(ctx, &api.WatchJobRequest{Id: id, Filter: filter, From: from}, func(update *api.JobUpdate) error {
+			if !yieldPage(yield, update.Events, nil) {
+				return errStopped
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(nil, err)
+		}
+	}
+}
+
+var errStopped = errors.New("the caller's loop has ended")
 
 // Log copies an attempt's log to w. If the request says to follow, it returns when the attempt has ended.
 func (c *Client) Log(ctx context.Context, request *api.GetLogRequest, w io.Writer) error {

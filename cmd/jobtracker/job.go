@@ -187,7 +187,7 @@ func (a *app) jobConfigCommand() *cobra.Command {
 func jobWithSpec(ctx context.Context, c *client.Client, id *api.JobID) (*api.Job, error) {
 	job, err := c.Job(ctx, &api.GetJobRequest{Id: id, WithSpec: true})
 	if err == nil && job.Spec == nil {
-		err = fmt.Errorf("%s belongs to %s: only its owner or an admin may read what it runs", id.Name(), job.Status.GetUser())
+		err = fmt.Errorf("%s belongs to %s: only its owner or an admin may read what it runs and prints", id.Name(), job.Status.GetUser())
 	}
 	return job, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/client"
+	"github.com/jobtracker/jobtracker/internal/array"
 	"github.com/jobtracker/jobtracker/internal/report"
 )
 
@@ -20,8 +21,8 @@ import (
 type logReader struct {
 	app                    *app
 	client                 *client.Client
+	job                    *api.JobID
 	follow, stdout, failed bool
-	unread                 int
 }
 
 func (a *app) jobLogsCommand() *cobra.Command {
@@ -31,83 +32,112 @@ func (a *app) jobLogsCommand() *cobra.Command {
 		Short:   "Print the stderr of an attempt, or of all a job's tasks",
 		Example: "  jobtracker job logs --failed job_202701021530_0001\n  jobtracker job logs -f attempt_202701021530_0001_m_000039_0",
 		Args:    arguments(1, 2), // Hadoop names the job, then the attempt.
-		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
+		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			r.client = c
 			name := args[len(args)-1]
 			if len(args) == 2 || strings.HasPrefix(strings.ToLower(strings.TrimSpace(name)), "attempt") {
-				id, attempt, err := api.ParseAttemptID(name)
-				if err != nil {
+				var attempt api.AttemptKey
+				if r.job, attempt, err = api.ParseAttemptID(name); err != nil {
 					return err
 				}
-				return r.print(ctx, id, &api.Event{Attempt: attempt.ID()}, "")
+				return r.printAttempt(ctx, attempt)
 			}
-			id, err := api.ParseJobID(name)
-			if err != nil {
+			if r.job, err = api.ParseJobID(name); err != nil {
 				return err
 			}
-			return r.printAll(ctx, id)
+			return r.printJob(ctx)
 		}),
 	}
 	cmd.Flags().BoolVarP(&r.follow, "follow", "f", false, "go on until the end; for a job, attempt by attempt")
-	cmd.Flags().BoolVar(&r.stdout, "stdout", false, "print stdout, of an array that has no output folder")
+	cmd.Flags().BoolVar(&r.stdout, "stdout", false, "print the stdout of ended attempts, in an array that has no output folder")
 	cmd.Flags().BoolVar(&r.failed, "failed", false, "of a job, only the failed attempts")
 	return cmd
 }
 
-func (r *logReader) printAll(ctx context.Context, id *api.JobID) (err error) {
+// events hands over the job's events until each returns false.
+func (r *logReader) events(ctx context.Context, each func(*api.Event) bool) error {
+	if _, err := jobWithSpec(ctx, r.client, r.job); err != nil {
+		return err
+	}
+	read := r.client.History
 	if r.follow {
-		_, err = r.client.Watch(ctx, id, api.EventFilter_EVENTS_ALL, func(update *api.JobUpdate) error {
-			for _, event := range update.Events {
-				r.printIfWanted(ctx, id, event)
-			}
-			return nil
-		})
-	} else {
-		for event, err := range r.client.History(ctx, id, api.EventFilter_EVENTS_ALL, 0) {
-			if err != nil {
-				return err
-			}
-			r.printIfWanted(ctx, id, event)
+		read = r.client.Follow
+	}
+	for event, err := range read(ctx, r.job, api.EventFilter_EVENTS_ALL, 0) {
+		if err != nil || !each(event) {
+			return err
 		}
 	}
-	if err == nil && r.unread > 0 {
-		err = fmt.Errorf("could not read %s", report.Count(r.unread, "log"))
+	return nil
+}
+
+func (r *logReader) printAttempt(ctx context.Context, attempt api.AttemptKey) error {
+	if !r.stdout {
+		return r.print(ctx, &api.Event{Attempt: attempt.ID()}, "")
+	}
+	var end *api.Event
+	if err := r.events(ctx, func(event *api.Event) bool {
+		if event.Type == api.Event_ATTEMPT_ENDED && event.Attempt.Key() == attempt {
+			end = event
+		}
+		return end == nil
+	}); err != nil {
+		return err
+	}
+	if end == nil {
+		return fmt.Errorf("%s has not ended, or never ran; -f waits for its stdout", r.job.AttemptName(attempt))
+	}
+	return r.print(ctx, end, "")
+}
+
+func (r *logReader) printJob(ctx context.Context) error {
+	unread := 0
+	err := r.events(ctx, func(event *api.Event) bool {
+		if !r.wants(event) {
+			return true
+		}
+		name := r.job.AttemptName(event.Attempt.Key())
+		err := r.print(ctx, event, fmt.Sprintf("==> %s on %s <==\n", name, report.Line(event.Tracker)))
+		// An attempt that never began has no log.
+		if err != nil && (r.stdout || api.CodeOf(err) != api.Refusal_NOT_FOUND) {
+			unread++
+			r.app.note(fmt.Sprintf("%s: %v", name, err))
+		}
+		return true
+	})
+	if err == nil && unread > 0 {
+		err = fmt.Errorf("could not read %s", report.Count(unread, "log"))
 	}
 	return err
 }
 
-func (r *logReader) printIfWanted(ctx context.Context, id *api.JobID, event *api.Event) {
-	wanted := event.Type == api.Event_ATTEMPT_LAUNCHED
-	if r.failed {
-		wanted = event.Type == api.Event_ATTEMPT_ENDED && event.Result.GetOutcome() == api.Outcome_OUTCOME_FAILED
+func (r *logReader) wants(event *api.Event) bool {
+	switch {
+	case !event.Attempt.Key().TakesSlot():
+		return false
+	case r.failed:
+		return event.Type == api.Event_ATTEMPT_ENDED && event.Result.GetOutcome() == api.Outcome_OUTCOME_FAILED
+	case r.stdout:
+		return event.Type == api.Event_ATTEMPT_ENDED
 	}
-	if !wanted || !event.Attempt.Key().TakesSlot() {
-		return
-	}
-	name := id.AttemptName(event.Attempt.Key())
-	heading := fmt.Sprintf("==> %s on %s <==\n", name, report.Line(event.Tracker))
-	// An attempt that never began has no log.
-	if err := r.print(ctx, id, event, heading); err != nil && api.CodeOf(err) != api.Refusal_NOT_FOUND {
-		r.unread++
-		r.app.note(fmt.Sprintf("%s: %v", name, err))
-	}
+	return event.Type == api.Event_ATTEMPT_LAUNCHED
 }
 
 // print writes the log of an event's attempt. The heading comes first, unless the log is empty.
-func (r *logReader) print(ctx context.Context, id *api.JobID, event *api.Event, heading string) error {
-	request := &api.GetLogRequest{Job: id, Attempt: event.Attempt, Tracker: event.Tracker, Follow: r.follow}
-	if r.stdout {
-		request.Stream = api.LogStream_STDOUT
-	}
+func (r *logReader) print(ctx context.Context, event *api.Event, heading string) error {
 	if r.app.json {
 		// The decoder holds half a character back for the next piece.
-		pieces := unicode.UTF8.NewDecoder()
-		w := transform.NewWriter(jsonPieces{r.app.stdout, id.AttemptName(event.Attempt.Key())}, pieces)
-		return cmp.Or(r.client.Log(ctx, request, w), w.Close())
+		w := transform.NewWriter(jsonPieces{r.app.stdout, r.job.AttemptName(event.Attempt.Key())}, unicode.UTF8.NewDecoder())
+		return cmp.Or(r.copy(ctx, event, w), w.Close())
 	}
-	return r.app.raw(r.app.stdout, func(w io.Writer) error {
-		return r.client.Log(ctx, request, &headed{w, heading})
-	})
+	return r.app.raw(r.app.stdout, func(w io.Writer) error { return r.copy(ctx, event, &headed{w, heading}) })
+}
+
+func (r *logReader) copy(ctx context.Context, event *api.Event, w io.Writer) error {
+	if r.stdout {
+		return array.CopyStdout(ctx, r.client, r.job, event, w)
+	}
+	return r.client.Log(ctx, &api.GetLogRequest{Job: r.job, Attempt: event.Attempt, Tracker: event.Tracker, Follow: r.follow}, w)
 }
 
 type headed struct {

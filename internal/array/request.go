@@ -62,7 +62,7 @@ func (r *Request) Job(resolver paths.Resolver) (job client.Job, err error) {
 			return job, err
 		}
 	}
-	if err := cmp.Or(r.check(), r.setEnv(), r.setResources(), Ship(&job, r.Files, false, resolver), Ship(&job, r.Archives, true, resolver)); err != nil {
+	if err := cmp.Or(r.check(), checkShellText(r.Command, r.Items), r.setEnv(), r.setResources(), Ship(&job, r.Files, false, resolver), Ship(&job, r.Archives, true, resolver)); err != nil {
 		return job, err
 	}
 	if r.WorkDir == "" {

@@ -11,20 +11,20 @@ import (
 	"github.com/jobtracker/jobtracker/client"
 )
 
-// CopyStdout writes all that a winning attempt printed. Short output comes with the event, and the rest from its tracker.
-func CopyStdout(ctx context.Context, c *client.Client, job *api.JobID, win *api.Event, w io.Writer) error {
-	result := win.Result
+// CopyStdout writes all that an ended attempt printed. Short output comes with the event, and the rest from its tracker.
+func CopyStdout(ctx context.Context, c *client.Client, job *api.JobID, end *api.Event, w io.Writer) error {
+	result := end.Result
 	if uint64(len(result.GetStdout())) >= result.GetStdoutBytes() {
 		_, err := w.Write(result.GetStdout())
 		return err
 	}
 	counted := &countingWriter{Writer: w}
-	err := c.Log(ctx, &api.GetLogRequest{Job: job, Attempt: win.Attempt, Stream: api.LogStream_STDOUT, Tracker: win.Tracker}, counted)
+	err := c.Log(ctx, &api.GetLogRequest{Job: job, Attempt: end.Attempt, Stream: api.LogStream_STDOUT, Tracker: end.Tracker}, counted)
 	if err == nil && counted.bytes != result.StdoutBytes {
 		err = fmt.Errorf("its tracker holds %d of the %d bytes; --output keeps output of any size", counted.bytes, result.StdoutBytes)
 	}
 	if err != nil {
-		return fmt.Errorf("get the stdout of %s: %w", job.AttemptName(win.Attempt.Key()), err)
+		return fmt.Errorf("get the stdout of %s: %w", job.AttemptName(end.Attempt.Key()), err)
 	}
 	return nil
 }

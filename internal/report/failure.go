@@ -46,7 +46,7 @@ func AttemptFailure(job *api.JobID, attempt *api.AttemptID, tracker string, fail
 
 // Brief is a failure in one line: its input, its cause and the last words of the program.
 func Brief(failure *api.Failure) string {
-	text, _, _ := strings.Cut(failure.GetMessage(), "; ")
+	text := briefCause(failure)
 	if input := failure.GetInput(); input != "" {
 		text = input + ": " + text
 	}
@@ -54,6 +54,20 @@ func Brief(failure *api.Failure) string {
 		text += ": " + tail[strings.LastIndex(tail, "\n")+1:]
 	}
 	return Line(api.Text(text, 400))
+}
+
+// briefCause leaves out the command, which is the same for all tasks, and the remedy.
+func briefCause(failure *api.Failure) string {
+	switch failure.GetCause() {
+	case api.Cause_CAUSE_EXIT_STATUS:
+		return fmt.Sprint("exit status ", failure.ExitStatus)
+	case api.Cause_CAUSE_SIGNAL:
+		return "signal " + failure.Signal
+	}
+	message := failure.GetMessage()
+	afterCommand := strings.LastIndex(message, "` ") + 1
+	cause, _, _ := strings.Cut(message[afterCommand:], "; ")
+	return message[:afterCommand] + cause
 }
 
 // maxListedItems bounds the failed items that a summary names.
