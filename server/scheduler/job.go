@@ -14,12 +14,13 @@ var tierOf = map[api.Priority]int{
 
 type job struct {
 	share
-	seq   uint64
-	owner string
-	tier  int
-	queue *queue
-	user  *user
-	lobby place[*job]
+	seq     uint64
+	owner   string
+	tier    int
+	arrived time.Time
+	queue   *queue
+	user    *user
+	lobby   place[*job]
 
 	home    *class    // the trackers with its labels, which do its chores
 	stages  [2]*stage // by kind: maps, and reduces if it has any
@@ -40,10 +41,10 @@ func (j *job) rank(*class) rank {
 
 func (j *job) arrivalRank() rank { return rank{tier: j.tier, turn: j.seq} }
 
-func (s *Scheduler) addJob(record *fsm.Job) *job {
+func (s *Scheduler) addJob(now time.Time, record *fsm.Job) *job {
 	status, spec := record.Status(), record.Spec()
 	j := &job{
-		seq: record.Seq(), owner: status.User, tier: tierOf[status.Priority],
+		seq: record.Seq(), owner: status.User, arrived: now, tier: tierOf[status.Priority],
 		queue: s.queueNamed(status.Queue), home: s.joinClass(requestOf(nil, spec.Labels)),
 	}
 	j.share, j.lobby.owner = share{rule: j, turn: s.nextTurn()}, j

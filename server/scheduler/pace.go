@@ -62,7 +62,7 @@ func (p *pace) current() model {
 // model is a line through the samples. The zero model knows nothing.
 type model struct {
 	startUp, perByte  float64
-	smallest, largest float64
+	smallest, largest float64 // the sizes between which the line is trusted
 	overdue           float64 // times the expected time, past which a task is outside the usual spread
 }
 
@@ -73,7 +73,8 @@ func fit(samples []sample) model {
 	}
 	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.size, b.size) })
 	third := (len(samples) + 2) / 3
-	m := model{smallest: samples[0].size, largest: samples[len(samples)-1].size}
+	low, high := samples[:third], samples[len(samples)-third:]
+	m := model{smallest: low[third/2].size, largest: high[third/2].size}
 	values := make([]float64, len(samples))
 	quantile := func(q float64, of []sample, value func(sample) float64) float64 {
 		for i, s := range of {
@@ -82,10 +83,9 @@ func fit(samples []sample) model {
 		slices.Sort(values[:len(of)])
 		return values[int(q*float64(len(of)-1))]
 	}
-	low, high := samples[:third], samples[len(samples)-third:]
-	if small, large := low[third/2].size, high[third/2].size; large > likeSize*small {
+	if m.largest > likeSize*m.smallest {
 		took := func(s sample) float64 { return s.took }
-		m.perByte = max(0, (quantile(0.5, high, took)-quantile(0.5, low, took))/(large-small))
+		m.perByte = max(0, (quantile(0.5, high, took)-quantile(0.5, low, took))/(m.largest-m.smallest))
 	}
 	m.startUp = max(0, quantile(0.5, samples, func(s sample) float64 { return s.took - m.perByte*s.size }))
 	spread := quantile(0.75, samples, func(s sample) float64 { return s.took / m.expect(s.size) })
@@ -94,6 +94,9 @@ func fit(samples []sample) model {
 }
 
 func (m model) known() bool { return m.largest > 0 }
+
+// tight reports whether the stage's tasks are enough alike to tell one tracker from another.
+func (m model) tight() bool { return m.known() && m.overdue < 3 }
 
 // expect errs on the long side for sizes that it has not seen, which starts fewer backups.
 func (m model) expect(size float64) float64 {

@@ -97,14 +97,16 @@ func (p *plan) offer(st *stage, rivalry bool) {
 		c.closed = !rivalry || !p.hold(st, best)
 		return
 	}
-	wanted, launched := p.launchNext(st, best)
-	if launched {
-		return
+	if !st.waitsForFaster(p.now, best.tracker) {
+		wanted, launched := p.launchNext(st, best)
+		if launched {
+			return
+		}
+		if rivalry && wanted != nil {
+			p.hold(st, wanted)
+		}
 	}
 	c.blocked = true
-	if rivalry && wanted != nil {
-		p.hold(st, wanted)
-	}
 	st.job.stopWaiting()
 	p.parked = append(p.parked, st.job)
 }

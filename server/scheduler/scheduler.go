@@ -49,7 +49,7 @@ func New(state *fsm.State, now time.Time) *Scheduler {
 	}
 	var running []fsm.Attempt
 	for record := range state.Jobs() {
-		j := s.addJob(record)
+		j := s.addJob(now, record)
 		for attempt := range record.Attempts() {
 			if attempt.Running() {
 				running = append(running, attempt)
@@ -94,7 +94,7 @@ func (s *Scheduler) observe(now time.Time, event *api.Event) {
 	switch key := event.Attempt.Key(); event.Type {
 	case api.Event_JOB_SUBMITTED:
 		if record := s.state.Job(event.Job); record != nil {
-			s.addJob(record)
+			s.addJob(now, record)
 		}
 	case api.Event_ATTEMPT_LAUNCHED:
 		s.launched(now, key, event.Tracker, event.Backup)

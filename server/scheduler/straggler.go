@@ -112,6 +112,7 @@ func (st *stage) model() model {
 // estimate gives each attempt its time left: by its rate while it reads input, and otherwise by its age.
 func (st *stage) estimate(m model, counts *api.TaskCounts) {
 	var late []*run
+	fetchRate := st.usualFetchRate()
 	for _, r := range st.runs {
 		r.expected, r.late = m.expect(r.size), false
 		if r.left, r.measured = r.measuredLeft(); r.measured {
@@ -119,6 +120,9 @@ func (st *stage) estimate(m model, counts *api.TaskCounts) {
 		}
 		usual := r.expected * r.tracker.speed.slowness()
 		r.left = max(usual-r.elapsed(), 0)
+		if r.report.GetPhase() == api.Progress_SHUFFLING && r.fetchRate > 0 && fetchRate > urgentGain*r.fetchRate {
+			r.left = max(r.left, r.expected*fetchRate/r.fetchRate-r.elapsed())
+		}
 		if r.elapsed() > usual*m.overdue {
 			late = append(late, r)
 		}
@@ -126,9 +130,24 @@ func (st *stage) estimate(m model, counts *api.TaskCounts) {
 	// The first tasks to finish are the quick ones. If most are later than those, nothing is known yet.
 	if len(late) <= int(counts.Succeeded) {
 		for _, r := range late {
-			r.late, r.left = true, r.elapsed() // What has outlasted its peers is expected to last as long again.
+			r.late, r.left = true, max(r.left, r.elapsed()) // What has outlasted its peers is expected to last as long again.
 		}
 	}
+}
+
+// usualFetchRate is the median among running reduces, or 0.
+func (st *stage) usualFetchRate() float64 {
+	var rates []float64
+	for _, r := range st.runs {
+		if r.fetchRate > 0 {
+			rates = append(rates, r.fetchRate)
+		}
+	}
+	if len(rates) == 0 {
+		return 0
+	}
+	slices.Sort(rates)
+	return rates[len(rates)/2]
 }
 
 // soonestEnd is when the attempt's task could be done, with a backup if it may still have one.

@@ -9,10 +9,11 @@ const keptMarks = 3
 
 // track is what an attempt's reports have shown. Its times are the tracker's, so a pause of the leader adds nothing.
 type track struct {
-	report  *api.Progress
-	reports int
-	size    float64 // of its input; for a reduce, as far as is known
-	marks   []mark  // the latest steps of its feeding
+	report    *api.Progress
+	reports   int
+	size      float64 // of its input; for a reduce, as far as is known
+	fetchRate float64 // a reduce's, in bytes a second
+	marks     []mark  // the latest steps of its feeding
 }
 
 // mark is a report in which the program had taken more input.
@@ -24,6 +25,9 @@ func (t *track) note(p *api.Progress) {
 	t.report = p
 	t.reports++
 	t.size = max(t.size, sizeOf(max(p.DoneBytes, p.TotalBytes)))
+	if p.Phase == api.Progress_SHUFFLING && p.RunUs > 0 {
+		t.fetchRate = sizeOf(p.DoneBytes) / t.elapsed()
+	}
 	if p.Phase != api.Progress_FEEDING || p.DoneBytes == 0 {
 		t.marks = nil
 		return

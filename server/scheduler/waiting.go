@@ -47,6 +47,8 @@ func (st *stage) whyWaiting() string {
 		return fmt.Sprintf("no tracker has %s free; the job holds %s", c.request, plural(st.job.used, "slot"))
 	case len(st.next) > 0 && st.job.faults.byTracker != nil:
 		return "retries are waiting for room on a tracker where they have not failed"
+	case c.seats.first().tracker.speed.slowness() >= leastOverdue:
+		return "the free slots are on slow trackers, and faster ones will be free in time"
 	default:
 		return "the free slots are kept for other jobs, whose turn it is"
 	}
