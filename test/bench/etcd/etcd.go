@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -17,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/jobtracker/jobtracker/internal/local"
+	"github.com/jobtracker/jobtracker/test/testbed/partition"
 )
 
 // Installed reports whether there is an etcd to run.
@@ -29,21 +31,27 @@ func Installed() bool {
 type Cluster struct {
 	Members []*Member
 	ports   local.Ports
+	network *partition.Network
 }
 
 // Member is one process, and a connection to it.
 type Member struct {
 	*local.Process
+	Name    string
 	Address string // for clients
 
 	args []string
 	log  string
 	conn *grpc.ClientConn
+	pid  atomic.Int64
 }
 
 // Start keeps the members' data and logs in dir, and gives each the flags.
-func Start(dir string, flags ...string) (*Cluster, error) {
-	c := &Cluster{}
+func Start(dir string, flags ...string) (*Cluster, error) { return StartOn(nil, dir, flags...) }
+
+// StartOn is Start with the members reaching each other over a network that can be cut, unless that is nil.
+func StartOn(network *partition.Network, dir string, flags ...string) (*Cluster, error) {
+	c := &Cluster{network: network}
 	if err := c.start(dir, flags); err != nil {
 		c.Close()
 		return nil, err
@@ -60,11 +68,14 @@ func (c *Cluster) start(dir string, flags []string) error {
 			return err
 		}
 		name := fmt.Sprint("etcd-", i+1)
-		m := &Member{Address: address, log: filepath.Join(dir, name+".log"), args: append([]string{
+		m := &Member{Name: name, Address: address, log: filepath.Join(dir, name+".log"), args: append([]string{
 			"--name", name, "--data-dir", filepath.Join(dir, name),
-			"--listen-peer-urls", "http://" + peer, "--initial-advertise-peer-urls", "http://" + peer,
+			"--initial-advertise-peer-urls", "http://" + peer,
 			"--listen-client-urls", "http://" + address, "--advertise-client-urls", "http://" + address,
 		}, flags...)}
+		if err := c.listen(m, peer); err != nil {
+			return err
+		}
 		m.conn, err = grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
 			grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: 10 * time.Millisecond, MaxDelay: 10 * time.Millisecond}, MinConnectTimeout: time.Second}))
 		if err != nil {
@@ -81,9 +92,23 @@ func (c *Cluster) start(dir string, flags []string) error {
 	return nil
 }
 
+// listen makes a member answer the others at peer.
+func (c *Cluster) listen(m *Member, peer string) (err error) {
+	back := peer
+	if c.network != nil {
+		if back, err = c.ports.Reserve(); err == nil {
+			err = c.network.Add(m.Name, func() int { return int(m.pid.Load()) }, peer, back)
+		}
+	}
+	m.args = append(m.args, "--listen-peer-urls", "http://"+back)
+	return err
+}
+
 // Start runs a member that is not running.
 func (m *Member) Start() (err error) {
-	m.Process, err = local.Start(exec.Command("etcd", m.args...), m.log)
+	if m.Process, err = local.Start(exec.Command("etcd", m.args...), m.log); err == nil {
+		m.pid.Store(int64(m.PID()))
+	}
 	return err
 }
 

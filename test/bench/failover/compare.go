@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/jobtracker/jobtracker/test/bench/etcd"
 	"github.com/jobtracker/jobtracker/test/testbed/partition"
 )
 
@@ -34,7 +34,7 @@ func (s spread) String() string {
 }
 
 func compare(ctx context.Context, o options) error {
-	if _, err := exec.LookPath("etcd"); err != nil && o.peer > 0 {
+	if !etcd.Installed() && o.peer > 0 {
 		fmt.Fprintln(os.Stderr, "etcd is not installed, so it is left out")
 		o.peer = 0
 	}
@@ -65,11 +65,11 @@ func (s scenario) row(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	tuned, _, err := s.measure(ctx, s.peer, func(n *partition.Network) (contender, error) { return startEtcd(n, tunedTimers...) })
+	tuned, _, err := s.measure(ctx, s.peer, func(n *partition.Network) (contender, error) { return startPeer(n, tunedTimers...) })
 	if err != nil {
 		return "", err
 	}
-	plain, _, err := s.measure(ctx, s.peer, func(n *partition.Network) (contender, error) { return startEtcd(n) })
+	plain, _, err := s.measure(ctx, s.peer, func(n *partition.Network) (contender, error) { return startPeer(n) })
 	if err != nil {
 		return "", err
 	}
