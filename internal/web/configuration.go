@@ -61,14 +61,29 @@ func sections(spec *api.JobSpec) []section {
 		files.Settings = append(files.Settings, setting{file.Name, cmp.Or(file.GetUri(), humanize.IBytes(file.GetBlob().GetSize()))})
 	}
 	environment.addEnvironment(spec.Env)
+	repeats := repeatedSecrets(spec)
 	for _, name := range slices.Sorted(maps.Keys(spec.Properties)) {
-		value := cmp.Or(spec.Properties[name], `""`)
+		value := cmp.Or(repeats.Replace(spec.Properties[name]), `""`)
 		if decoded, _ := url.QueryUnescape(value); hideSecrets(decoded) != decoded { // Hadoop keeps commands URL-encoded.
 			value = decoded
 		}
 		properties.add(name, value)
 	}
 	return slices.DeleteFunc(append(list, files, environment, properties), func(s section) bool { return len(s.Settings) == 0 })
+}
+
+// repeatedSecrets hides what properties repeat of the spec, in forms in which a secret's end cannot be seen.
+func repeatedSecrets(spec *api.JobSpec) *strings.Replacer {
+	var pairs []string
+	if spec.NotificationUrl != "" {
+		pairs = append(pairs, spec.NotificationUrl, siteOf(spec.NotificationUrl))
+	}
+	for _, pair := range slices.Concat(spec.Env, spec.Map.GetEnv(), spec.Reduce.GetEnv()) {
+		if name, value, _ := strings.Cut(pair, "="); hideValue(name, value) != value {
+			pairs = append(pairs, pair, name+"="+hidden)
+		}
+	}
+	return strings.NewReplacer(pairs...)
 }
 
 func (s *section) addEnvironment(pairs []string) {

@@ -53,6 +53,10 @@ func commandJob(s *rest.Submission, resolver paths.Resolver) (client.Job, error)
 	if s.Array != "" && len(s.Items) > 0 {
 		return client.Job{}, errors.New("give array or items, not both")
 	}
+	// JSON's empty list arrives as none, which would run the command once with nothing in place of {}.
+	if s.Array == "" && len(s.Items) == 0 && slices.ContainsFunc(s.Command, func(word string) bool { return strings.Contains(word, "{}") }) {
+		return client.Job{}, errors.New(`the command has {}, but there are no items; give array or items, or "items": [""] to run it once`)
+	}
 	request := array.NewRequest()
 	request.Command, request.Ranges = s.Command, s.Array
 	for i, item := range s.Items {
