@@ -50,7 +50,7 @@ type Server struct {
 	NotificationHosts []string `yaml:"notification_hosts"`
 }
 
-// Tracker configures a TaskTracker. Where a value is zero, the tracker chooses from its machine.
+// Tracker configures a TaskTracker. Where a value has no default here, the tracker chooses from its machine.
 type Tracker struct {
 	Common    `yaml:",inline"`
 	Telemetry `yaml:",inline"`
@@ -79,6 +79,7 @@ type Client struct {
 const (
 	defaultLogLevel    = "info"
 	minElectionTimeout = 20 * time.Millisecond
+	minTrackerGrace    = 100 * time.Millisecond
 )
 
 func defaultServer(common Common, address string) Server {
@@ -166,8 +167,8 @@ func (s Server) check() error {
 	switch {
 	case s.ElectionTimeout.Duration < minElectionTimeout:
 		return fmt.Errorf("election_timeout: must be at least %s", minElectionTimeout)
-	case s.TrackerGrace.Duration == 0:
-		return errors.New("tracker_grace: must be above zero")
+	case s.TrackerGrace.Duration < minTrackerGrace:
+		return fmt.Errorf("tracker_grace: must be at least %s", minTrackerGrace)
 	case s.SnapshotBytes == 0:
 		return errors.New("snapshot_bytes: must be above zero")
 	}
@@ -177,6 +178,9 @@ func (s Server) check() error {
 func (t Tracker) check() error {
 	if t.Slots < 0 {
 		return errors.New("slots: must not be negative")
+	}
+	if t.SortMemory == 0 {
+		return errors.New("sort_memory: must be above zero")
 	}
 	for name, ids := range t.Resources {
 		if len(slices.Compact(slices.Sorted(slices.Values(ids)))) != len(ids) {

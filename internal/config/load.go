@@ -69,10 +69,24 @@ func load[T interface{ check() error }](path string, kind Kind, settings T) (T, 
 	if err := checkKeys(doc.mapping(), reflect.TypeFor[T]()); err != nil {
 		return settings, inFile(path, err)
 	}
-	if err := doc.root.Decode(&settings); err != nil {
+	if err := decodeByKey(doc.mapping(), &settings); err != nil {
 		return settings, inFile(path, err)
 	}
 	return settings, inFile(path, settings.check())
+}
+
+// decodeByKey is Decode with errors that name the key.
+func decodeByKey[T any](mapping *yaml.Node, settings *T) error {
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		err := (&yaml.Node{Kind: yaml.MappingNode, Content: pair}).Decode(settings)
+		if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
+			err = fmt.Errorf("%s; docs/configuration.md shows its form", mismatch.Errors[0])
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", pair[0].Value, err)
+		}
+	}
+	return nil
 }
 
 func inFile(path string, err error) error {
@@ -120,7 +134,7 @@ func parseDocument(r io.Reader) (*document, error) {
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
 		return nil, errors.New("it holds more than one YAML document; remove the --- line")
 	}
-	if err := doc.root.Decode(&doc.Common); err != nil {
+	if err := decodeByKey(doc.mapping(), &doc.Common); err != nil {
 		return nil, err
 	}
 	if doc.Version != formatVersion {
@@ -129,21 +143,20 @@ func parseDocument(r io.Reader) (*document, error) {
 	return doc, nil
 }
 
-// checkKeys refuses keys that settings has no field for. The library's own
+// checkKeys refuses repeated keys, and those that settings has no field for. The library's own
 // check would name Go types to the user, and not the keys that exist.
 func checkKeys(mapping *yaml.Node, settings reflect.Type) error {
-	var known []string
-	for _, field := range reflect.VisibleFields(settings) {
-		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" && key != "-" {
-			known = append(known, key)
-		}
-	}
+	known := keysOf(settings)
+	seen := map[string]bool{}
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		key, value := pair[0], pair[1]
 		if !slices.Contains(known, key.Value) {
-			slices.Sort(known)
 			return fmt.Errorf("line %d: unknown key %q; the keys are %s", key.Line, key.Value, strings.Join(known, ", "))
 		}
+		if seen[key.Value] {
+			return fmt.Errorf("line %d: the key %q is set twice; keep one", key.Line, key.Value)
+		}
+		seen[key.Value] = true
 		if key.Value == credentialsKey && value.Kind == yaml.MappingNode {
 			if err := checkKeys(value, reflect.TypeFor[auth.Credentials]()); err != nil {
 				return err
@@ -151,4 +164,15 @@ func checkKeys(mapping *yaml.Node, settings reflect.Type) error {
 		}
 	}
 	return nil
+}
+
+func keysOf(settings reflect.Type) []string {
+	var keys []string
+	for _, field := range reflect.VisibleFields(settings) {
+		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" && key != "-" {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }

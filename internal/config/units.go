@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"go.yaml.in/yaml/v3"
@@ -39,14 +40,15 @@ func (d *Duration) UnmarshalYAML(node *yaml.Node) (err error) {
 	return nil
 }
 
-// Bytes is a size, written as a plain number or with a unit, such as 256MiB or 2GB.
+// Bytes is a size, written with a unit, such as 256MiB or 2GB.
 type Bytes int64
 
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (b *Bytes) UnmarshalYAML(node *yaml.Node) error {
 	value, err := humanize.ParseBytes(node.Value)
-	// The library drops commas, and so would read 1,5GB as 15GB.
-	if err != nil || value > math.MaxInt64 || strings.Contains(node.Value, ",") {
+	// The library would read 1,5GB as 15GB, and a bare 256, meant as megabytes, as bytes.
+	bare := value > 0 && !strings.ContainsFunc(node.Value, unicode.IsLetter)
+	if err != nil || value > math.MaxInt64 || bare || strings.Contains(node.Value, ",") {
 		return fmt.Errorf("line %d: bad size %q: write a number and a unit, such as 256MiB or 1.5GB", node.Line, node.Value)
 	}
 	*b = Bytes(value)
