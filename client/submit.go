@@ -22,7 +22,7 @@ import (
 type Job struct {
 	Spec  *api.JobSpec
 	Files []File // Added to Spec.Files.
-	// Items are an array's items, each ended by a NUL byte. They set its items and count.
+	// Items are an array's items, each ended by a NUL byte. They set its items and count. Nil leaves the spec's.
 	Items []byte
 	// Key makes two submissions one: the second returns the first's id. Empty means a random key.
 	Key string
@@ -99,10 +99,10 @@ func (j Job) pack() (*api.JobSpec, *parcel, error) {
 	for _, chunk := range j.Chunks {
 		content.add(chunk)
 	}
-	if len(j.Items) > 0 {
+	if j.Items != nil {
 		array := spec.GetArray()
-		if array == nil || j.Items[len(j.Items)-1] != 0 {
-			return nil, nil, api.Refuse(api.Refusal_INVALID, "items need an array, and a NUL byte after each")
+		if array == nil || !bytes.HasSuffix(j.Items, []byte{0}) {
+			return nil, nil, api.Refuse(api.Refusal_INVALID, "items need an array, at least one item, and a NUL byte after each")
 		}
 		array.Items, array.Count = content.add(j.Items), uint32(bytes.Count(j.Items, []byte{0}))
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/client"
-	"github.com/jobtracker/jobtracker/internal/array"
 	"github.com/jobtracker/jobtracker/internal/report"
 )
 
@@ -135,7 +134,7 @@ func (r *logReader) print(ctx context.Context, event *api.Event, heading string)
 
 func (r *logReader) copy(ctx context.Context, event *api.Event, w io.Writer) error {
 	if r.stdout {
-		return array.CopyStdout(ctx, r.client, r.job, event, w)
+		return r.client.Stdout(ctx, r.job, event, w)
 	}
 	return r.client.Log(ctx, &api.GetLogRequest{Job: r.job, Attempt: event.Attempt, Tracker: event.Tracker, Follow: r.follow}, w)
 }

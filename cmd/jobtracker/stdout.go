@@ -77,10 +77,10 @@ func (r *stdoutRelay) pass(ctx context.Context, job *api.JobID, events []*api.Ev
 
 func (r *stdoutRelay) print(ctx context.Context, job *api.JobID, win *api.Event) error {
 	if !r.app.json {
-		return r.app.raw(r, func(w io.Writer) error { return array.CopyStdout(ctx, r.client, job, win, w) })
+		return r.app.raw(r, func(w io.Writer) error { return r.client.Stdout(ctx, job, win, w) })
 	}
 	var text strings.Builder
-	if err := array.CopyStdout(ctx, r.client, job, win, &text); err != nil {
+	if err := r.client.Stdout(ctx, job, win, &text); err != nil {
 		return err
 	}
 	return report.NewEncoder(r).Encode(taskOutput{win.Attempt.Task, job.AttemptName(win.Attempt.Key()), text.String()})

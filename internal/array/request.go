@@ -16,8 +16,6 @@ import (
 	"github.com/jobtracker/jobtracker/internal/storage/paths"
 )
 
-const maxDefaultNameBytes = 120
-
 // Request is an array as a user words it.
 type Request struct {
 	Spec            *api.JobSpec // For all that needs no reading.
@@ -43,10 +41,11 @@ func (r *Request) SetRetries(n uint16) {
 
 // Job completes the spec.
 func (r *Request) Job(resolver paths.Resolver) (job client.Job, err error) {
-	array := &api.Array{Command: slices.Clone(r.Command), Count: 1, KeepGoing: r.KeepGoing}
+	plain := client.Command(slices.Clone(r.Command)...).Spec
 	job = client.Job{Spec: r.Spec, Items: r.Items}
-	job.Spec.Work = &api.JobSpec_Array{Array: array}
-	job.Spec.Name = cmp.Or(job.Spec.Name, api.Text(strings.Join(r.Command, " "), maxDefaultNameBytes))
+	job.Spec.Work, job.Spec.Name = plain.Work, cmp.Or(job.Spec.Name, plain.Name)
+	array := job.Spec.GetArray()
+	array.KeepGoing = r.KeepGoing
 	if r.Ranges != "" {
 		if array.Ranges, array.Count, err = ParseRanges(r.Ranges); err != nil {
 			return job, err
