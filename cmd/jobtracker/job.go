@@ -93,6 +93,7 @@ func (a *app) jobListCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().Var(parsed[[]api.JobState]{&request.States, parseStates}, "state", "only jobs in these `STATES`, such as running,failed")
+	offer(cmd, "state", jobStates...)
 	cmd.Flags().StringVar(&request.Search, "search", "", "only jobs with this `TEXT` in their id, name, user or queue")
 	cmd.Flags().Uint32VarP(&limit, "limit", "n", 0, "only the newest `N`")
 	return cmd

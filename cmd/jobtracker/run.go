@@ -56,6 +56,7 @@ A command such as ./script is shipped too. Each task's stdout is printed whole w
 	flags.Uint16Var(&retries, "retries", 0, "run a failed item up to `N` more times; 0 means at most once, also if its tracker is lost")
 	how.addFlags(flags)
 	addPlacementFlags(flags, request)
+	offer(cmd, "priority", priorities...)
 	cmd.MarkFlagsMutuallyExclusive("array", "items")
 	return cmd
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/internal/config"
 )
@@ -52,15 +54,22 @@ func parsePriority(word string) (api.Priority, error) {
 	return api.Priority(api.Priority_value[name]), err
 }
 
+var jobStates = []string{"PREP", "RUNNING", "SUCCEEDED", "FAILED", "KILLED"}
+
 func parseStates(list string) (states []api.JobState, err error) {
 	for word := range strings.SplitSeq(list, ",") {
-		name, err := choose("state", word, "PREP", "RUNNING", "SUCCEEDED", "FAILED", "KILLED")
+		name, err := choose("state", word, jobStates...)
 		if err != nil {
 			return nil, err
 		}
 		states = append(states, api.JobState(api.JobState_value[name]))
 	}
 	return states, nil
+}
+
+// offer has the shell complete a flag's value from names.
+func offer(cmd *cobra.Command, flag string, names ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 func choiceFlag(target *string, what string, names ...string) parsed[string] {

@@ -39,9 +39,10 @@ func (b build) String() string {
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version and its commit",
-		Args:  arguments(0, 0),
+		Use:     "version",
+		Short:   "Print the version and its commit",
+		Example: "  jobtracker version --json",
+		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			return show(a, thisBuild(), line(thisBuild().String()))
 		},

@@ -74,7 +74,7 @@ func Dev(ctx context.Context, options DevOptions, ready func(DevCluster) error) 
 	d := &dev{DevOptions: options}
 	defer d.ports.Release()
 	if d.Dir == "" {
-		if d.Dir, err = os.MkdirTemp("", "jobtracker-dev-"); err != nil {
+		if d.Dir, err = TempDir("", "jobtracker-dev-"); err != nil {
 			return err
 		}
 		defer os.RemoveAll(d.Dir)
@@ -126,6 +126,9 @@ func (d *dev) configure() (config.Client, error) {
 		if addresses[i], err = d.ports.Reserve(); err != nil {
 			return config.Client{}, err
 		}
+	}
+	if err := os.MkdirAll(d.Dir, passable); err != nil {
+		return config.Client{}, err
 	}
 	if _, err := config.Init(d.Dir, addresses); err != nil {
 		return config.Client{}, err

@@ -90,7 +90,7 @@ func (c *Cluster) prepare() (err error) {
 		}
 	}
 	if c.temporary {
-		if c.Dir, err = os.MkdirTemp(c.Parent, "jobtracker-testbed-"); err != nil {
+		if c.Dir, err = local.TempDir(c.Parent, "jobtracker-testbed-"); err != nil {
 			return err
 		}
 	}
