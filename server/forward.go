@@ -53,7 +53,8 @@ func (s *Server) relay(ctx context.Context, c *call, exchange func(context.Conte
 	}
 	err = exchange(outgoing, conn)
 	code := status.Code(err)
-	if api.CodeOf(err) == api.Refusal_UNKNOWN && (code == codes.Unavailable || code == codes.Canceled || auth.Rejected(err)) {
+	// Refused credentials may be this server's own. If they are the caller's, its next try is refused here.
+	if api.CodeOf(err) == api.Refusal_UNKNOWN && (code == codes.Unavailable || code == codes.Canceled || code == codes.Unauthenticated || auth.Rejected(err)) {
 		return api.Refuse(api.Refusal_NO_LEADER, "the leader at %s does not answer, or was replaced; try again", c.forwardTo)
 	}
 	return err

@@ -103,14 +103,18 @@ func (l *Link) Run(ctx context.Context) error {
 		switch {
 		case api.CodeOf(err) == api.Refusal_NAME_TAKEN:
 			return err
+		case auth.Rejected(err) && l.Welcomes() == 0:
+			return fmt.Errorf("join the cluster: %w", err)
 		case refused(err):
 			// Renewed credentials may be on their way.
 			if refusedSince.IsZero() {
 				refusedSince = time.Now()
 			}
 			if l.Welcomes() == 0 || time.Since(refusedSince) > time.Duration(l.grace.Load()) {
-				return fmt.Errorf("join the cluster: %w", err)
+				return fmt.Errorf("join the cluster: %s", status.Convert(err).Message())
 			}
+			pause += refusedPause
+		case auth.Rejected(err): // A fault in the servers' credentials is an outage like any other.
 			pause += refusedPause
 		}
 		select {
@@ -143,7 +147,10 @@ func (l *Link) spread() time.Duration {
 	return rand.N(max(time.Duration(l.heartbeat.Load())-smallHeartbeat, 1))
 }
 
+// refused reports whether it is the servers that will not have the tracker's credentials.
 func refused(err error) bool {
-	code := status.Code(err)
-	return auth.Rejected(err) || code == codes.Unauthenticated || code == codes.PermissionDenied
+	if auth.Rejected(err) {
+		return errors.Is(err, auth.ErrRefused)
+	}
+	return status.Code(err) == codes.Unauthenticated || status.Code(err) == codes.PermissionDenied
 }
