@@ -127,15 +127,18 @@ func (s *Scheduler) unpair(r *run) {
 	}
 }
 
-// referee kills the loser of a race that is decided. Only what has happened decides against the original:
-// a backup that is quick so far may yet reach the part of the input that is slow.
+// referee kills the loser of a race that is decided. A forecast decides against the original only if its tracker
+// is known to be slower: otherwise a backup that is quick so far may yet reach the part of the input that is slow.
 func (p *plan) referee(original, backup *run) {
 	if !original.tracker.up || !backup.tracker.up || original.reports < 2 || backup.reports < 2 {
 		return
 	}
 	measured := original.measured && backup.measured
 	overtaken := measured && backup.report.DoneBytes >= original.report.DoneBytes
+	slowness := original.tracker.speed.slowness() / backup.tracker.speed.slowness()
 	switch {
+	case measured && slowness >= leastOverdue && backup.left*(1+leastSavingShare) < original.left:
+		p.kill(original, api.KillReason_KILL_RIVAL_WON, "its backup is on a faster tracker, and will finish well before it")
 	case overtaken && backup.left < original.left:
 		p.kill(original, api.KillReason_KILL_RIVAL_WON, "its backup has overtaken it")
 	case measured && !overtaken && backup.left > original.left:

@@ -123,7 +123,7 @@ func (s *seat) rerank() {
 		fullness := (float64(t.slots.given) + choreWeight*float64(t.chores)) / float64(t.slots.capacity)
 		to.tier, to.value = tierFits, t.speed.slowness()*(1+fullness)
 	case room > 0:
-		to.tier, to.value = tierNear, -room
+		to = rank{tierNear, -room, t.served} // Among equals, room stays held where it has been held longest.
 	default:
 		to.tier, to.value = tierFull, s.load()
 	}

@@ -132,7 +132,6 @@ func (p *plan) launchNext(st *stage, best *seat) (wanted *seat, launched bool) {
 		}
 		st.next = slices.Delete(st.next, i, i+1)
 		st.setPending(st.pending - 1)
-		st.job.serve(p.nextTurn())
 		p.launch(st.job, key, seat.tracker, "")
 		st.job.updateLine()
 		return nil, true

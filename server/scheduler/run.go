@@ -33,6 +33,8 @@ func (s *Scheduler) addRun(now time.Time, j *job, key api.AttemptKey, t *tracker
 		if key.Kind == api.TaskKind_MAP {
 			r.size = sizeOf(s.state.Job(j.seq).Split(key.Task).GetLength())
 		}
+		t.served = s.nextTurn()
+		j.serve(t.served)
 		r.occupy(now)
 	} else {
 		t.chores++
@@ -62,6 +64,7 @@ func (s *Scheduler) removeRun(now time.Time, r *run) {
 	s.unpair(r)
 	r.planned = false
 	if r.stage != nil {
+		r.stage.job.serve(s.nextTurn())
 		r.vacate(now)
 	} else {
 		r.tracker.chores--

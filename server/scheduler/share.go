@@ -7,7 +7,7 @@ type share struct {
 	parent *share
 	rule   rule
 	used   int64   // slots
-	turn   uint64  // when it was last served, or else made: equals take turns
+	turn   uint64  // when a task of its last began or ended, or else when it was made: equals take turns
 	lines  []*line // one for each class in which it has tasks waiting
 }
 

@@ -58,11 +58,14 @@ func (s *Scheduler) learn(now time.Time, r *run, event *api.Event) {
 func (r *run) learnFromSuccess(now time.Time, took float64) {
 	st, speed := r.stage, &r.tracker.speed
 	if m := st.pace.current(); m.tight() && m.covers(r.size) && m.expect(r.size) >= leastTelling && !r.hardInput {
-		ratio := max(took, leastTelling/10) / m.expect(r.size)
-		if ratio < m.overdue*speed.slowness() && (speed.factor > 0 || ratio < leastOverdue) {
+		r.expected = m.expect(r.size)
+		ratio := max(took, leastTelling/10) / r.expected
+		if ratio < m.overdue*speed.slowness() {
 			speed.ordinary = now
+			speed.add(now, ratio)
+		} else if !r.vouchedFor() {
+			speed.add(now, ratio)
 		}
-		speed.add(now, ratio)
 	}
 	st.pace.add(sample{r.size, took / speed.slowness()})
 }
@@ -74,16 +77,16 @@ func (r *run) learnFromDefeat(now time.Time) {
 		return
 	}
 	speed := &r.tracker.speed
-	if !r.vouchedFor() {
+	if r.expected = m.expect(r.size); !r.vouchedFor() {
 		speed.ratios = nil
 	}
 	left, _ := r.measuredLeft()
-	speed.add(now, max(1, (r.elapsed()+left)/m.expect(r.size)))
+	speed.add(now, max(1, (r.elapsed()+left)/r.expected))
 }
 
-// vouchedFor reports whether the tracker has worked at its usual speed during the later half of the attempt.
+// vouchedFor reports whether the tracker has finished a task at its usual speed, well after the attempt began.
 func (r *run) vouchedFor() bool {
-	return r.tracker.speed.ordinary.Sub(r.since).Seconds() > r.elapsed()/2
+	return r.tracker.speed.ordinary.Sub(r.since).Seconds() > min(r.elapsed()/2, r.expected*r.tracker.speed.slowness())
 }
 
 // waitsForFaster reports whether the stage's last tasks would all end sooner on slots that are about to be free

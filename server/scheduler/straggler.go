@@ -185,7 +185,7 @@ func (c *class) bestSlowness() float64 {
 func (r *run) worthBackup(fresh float64) bool {
 	const maxDoublings = 4
 	race, margin := &r.stage.race, max(leastSavingShare*fresh, leastSaving)
-	if r.vouchedFor() {
+	if r.vouchedFor() || r.tracker.speed.slowness() < leastOverdue {
 		fresh *= float64(int(1) << min(max(race.wasted-race.won, 0), maxDoublings))
 	}
 	return r.left > fresh+margin && r.left > race.horizon

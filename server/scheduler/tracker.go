@@ -19,10 +19,11 @@ func (g *gauge) free() int64 { return g.capacity - g.given - g.held }
 
 // tracker is one incarnation of a tracker that is not lost.
 type tracker struct {
-	info  *api.TrackerInfo
-	turn  uint64
-	slots gauge
-	other map[resource]*gauge
+	info   *api.TrackerInfo
+	turn   uint64
+	served uint64 // the turn of its latest task, or else its own
+	slots  gauge
+	other  map[resource]*gauge
 
 	up       bool
 	unfit    string
@@ -39,7 +40,7 @@ type tracker struct {
 }
 
 func newTracker(info *api.TrackerInfo, turn uint64) *tracker {
-	t := &tracker{info: info, turn: turn, other: map[resource]*gauge{}}
+	t := &tracker{info: info, turn: turn, served: turn, other: map[resource]*gauge{}}
 	for _, n := range needsOf(info.Capacity) {
 		t.gauge(n.resource).capacity = n.amount
 	}
