@@ -2,10 +2,12 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/client"
 	"github.com/jobtracker/jobtracker/internal/report"
 )
 
@@ -51,8 +53,26 @@ func (c *console) ended(status *api.JobStatus) {
 	}
 }
 
+// stdoutTail is the end of what a failed attempt printed, as far as that can be had at once.
+func (c *console) stdoutTail(job *api.JobID, end *api.Event) []byte {
+	result := end.GetResult()
+	if result.GetStdoutBytes() <= api.MaxInlineStdout {
+		return result.GetStdout()
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), client.DefaultPatience)
+	defer cancel()
+	var tail bytes.Buffer
+	_ = c.session.Log(ctx, &api.GetLogRequest{
+		Job: job, Attempt: end.Attempt, Tracker: end.Tracker, Stream: api.LogStream_STDOUT, Offset: result.StdoutBytes - api.MaxInlineStdout,
+	}, &tail)
+	return tail.Bytes()
+}
+
 // advise says what to do about a failed array.
 func (c *console) advise(w io.Writer, status *api.JobStatus) {
+	if tail := c.stdoutTail(status.Id, c.failed.Lone()); len(tail) > 0 {
+		fmt.Fprint(w, "  stdout:\n", report.Quote(tail))
+	}
 	fmt.Fprint(w, c.failed.Lines())
 	array := c.spec.GetArray()
 	stopped := status.Maps.Total - status.Maps.Succeeded - status.Maps.Failed

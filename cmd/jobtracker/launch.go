@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -123,12 +124,15 @@ func submit(ctx, interrupt context.Context, c *client.Client, job client.Job) (*
 
 // supervise follows a job, and kills it if the user interrupts or its output has nowhere to go.
 func (a *app) supervise(ctx, interrupt context.Context, c *client.Client, id *api.JobID, relay *stdoutRelay, display display) (*api.JobStatus, error) {
+	// The kill does not wait for the watch, which may be stuck in a write to a pager.
+	kill := sync.OnceValue(func() error { return c.Kill(ctx, id) })
+	defer context.AfterFunc(interrupt, func() { _ = kill() })()
 	status, err := c.Watch(interrupt, id, relay.filter(), func(update *api.JobUpdate) error {
 		display.update(id, update)
 		return relay.pass(interrupt, id, update.Events)
 	})
 	switch {
-	case err == nil:
+	case err == nil && (interrupt.Err() == nil || status.State == api.JobState_SUCCEEDED):
 		return status, relay.missing()
 	case interrupt.Err() != nil:
 		a.note(fmt.Sprintf("interrupted: killing %s", id.Name()))
@@ -139,13 +143,13 @@ func (a *app) supervise(ctx, interrupt context.Context, c *client.Client, id *ap
 	default:
 		return nil, fmt.Errorf("follow %s, which may still be running: %w", id.Name(), err)
 	}
-	if killErr := c.Kill(ctx, id); killErr != nil && api.CodeOf(killErr) != api.Refusal_CONFLICT {
+	if killErr := kill(); killErr != nil && api.CodeOf(killErr) != api.Refusal_CONFLICT {
 		return nil, fmt.Errorf("%s was not killed: %w", id.Name(), killErr)
 	}
 	// The end may take long if no tracker is there to clean up, but the kill is durable.
-	ctx, cancel := context.WithTimeout(ctx, client.DefaultPatience)
+	limited, cancel := context.WithTimeout(ctx, client.DefaultPatience)
 	defer cancel()
-	status, _ = c.Wait(ctx, id)
+	status, _ = c.Wait(limited, id)
 	return status, err
 }
 

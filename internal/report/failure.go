@@ -39,10 +39,13 @@ func AttemptFailure(job *api.JobID, attempt *api.AttemptID, tracker string, fail
 	}
 	field("tracker", Line(tracker))
 	if tail := failure.GetStderrTail(); len(tail) > 0 {
-		text.WriteString("  stderr:\n" + indent(string(tail), "    | "))
+		text.WriteString("  stderr:\n" + Quote(tail))
 	}
 	return text.String()
 }
+
+// Quote sets a program's own words off from ours.
+func Quote(output []byte) string { return indent(string(output), "    | ") }
 
 // Brief is a failure in one line: its input, its cause and the last words of the program.
 func Brief(failure *api.Failure) string {
@@ -75,10 +78,10 @@ const maxListedItems = 20
 
 // FailedItems gathers the tasks of an array that were given up. The zero value is ready.
 type FailedItems struct {
-	latest map[uint32]*api.Result // Of tasks that may yet succeed.
+	latest map[uint32]*api.Event // The last failure of each task that may yet succeed.
+	first  *api.Event
 	lines  []string
 	count  int
-	stdout []byte // Of the first.
 }
 
 // Add takes a job's events in order.
@@ -87,27 +90,32 @@ func (f *FailedItems) Add(events []*api.Event) {
 		switch task := event.Attempt.GetTask(); {
 		case event.Type == api.Event_TASK_FAILED:
 			if f.count++; f.count == 1 {
-				f.stdout = f.latest[task].GetStdout()
+				f.first = f.latest[task]
 			}
 			if f.count <= maxListedItems {
-				f.lines = append(f.lines, cmp.Or(Brief(f.latest[task].GetFailure()), Line(event.Reason)))
+				f.lines = append(f.lines, cmp.Or(Brief(f.latest[task].GetResult().GetFailure()), Line(event.Reason)))
 			}
 			delete(f.latest, task)
 		case event.Result.GetFailure() != nil && f.count < maxListedItems:
 			if f.latest == nil {
-				f.latest = map[uint32]*api.Result{}
+				f.latest = map[uint32]*api.Event{}
 			}
-			f.latest[task] = event.Result
+			f.latest[task] = event
 		}
 	}
 }
 
-// Lines adds to Summary what it cannot know: the stdout of a lone failure, or a list of several.
+// Lone is the end of the last attempt of the only task that failed, or nil.
+func (f *FailedItems) Lone() *api.Event {
+	if f.count != 1 {
+		return nil
+	}
+	return f.first
+}
+
+// Lines lists the failed items if there are several, since Summary explains only the first.
 func (f *FailedItems) Lines() string {
-	switch {
-	case f.count == 1 && len(f.stdout) > 0:
-		return "Stdout of the failed task:\n" + indent(string(f.stdout), "    | ")
-	case f.count <= 1:
+	if f.count <= 1 {
 		return ""
 	}
 	text := "Failed items:\n" + indent(strings.Join(f.lines, "\n"), "  ")

@@ -116,6 +116,7 @@ func TestAFailureExplainsItself(t *testing.T) {
 	bothWays(t, func(u *user) {
 		u.exits(1, script("run -q --array 40-42", `[ {} != 41 ] || { echo partial; seq 10000 >&2; exit 7; }`),
 			`exited with status 7`, `input: +41\n`, `tracker: (tracker-\d|embedded)\n`, `\| 10000\n`, `\| partial\n`)
+		u.exits(1, script("run", `seq 50000; false`), `stdout:\n(?s:.*)\| 50000\n`)
 		u.exits(1, script("run", `kill -SEGV $$`), "SIGSEGV")
 		u.exits(1, words("run no-such-program"), "no-such-program is neither a shipped file nor on the tracker's PATH")
 	})

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 	"syscall"
@@ -18,6 +19,24 @@ func TestInterruptKillsTheJob(t *testing.T) {
 		run.exits(130, `interrupted: killing job_`, `KILLED`)
 		u.absent("out")
 	})
+}
+
+func TestInterruptKillsTheJobWhileStdoutIsStuck(t *testing.T) {
+	u := onShared(t)
+	pager, stdout, err := os.Pipe()
+	u.must(err)
+	defer pager.Close()
+	defer stdout.Close()
+	run := &background{user: u, cmd: u.command(script("run --array 1-2", "[ {} = 1 ] || sleep 100; seq 500000")...)}
+	run.cmd.Stdout, run.cmd.Stderr = stdout, &run.stderr
+	u.must(run.cmd.Start())
+	_, err = pager.Read(make([]byte, 1))
+	u.must(err)
+	run.awaitSaying("Running job")
+	run.signal(syscall.SIGINT)
+	u.exits(1, words("job wait", jobIn(run.stderr.String())), "KILLED")
+	u.must(pager.Close())
+	run.exits(130)
 }
 
 func TestInterruptedWaitLeavesTheJob(t *testing.T) {

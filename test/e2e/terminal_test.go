@@ -71,6 +71,16 @@ func TestABarFitsItsLine(t *testing.T) {
 	}
 }
 
+func TestControlCReachesOnlyTheCommand(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	term := u.openTerminal(script("run", `echo >> "$HERE/began"; sleep 100`)...)
+	u.awaitLines("began", 1)
+	_, err := term.keyboard.WriteString(controlC)
+	u.must(err)
+	u.matches(term.screen(130), `interrupted: killing job_\S+\n\S+ KILLED in \S+ 0/1 tasks\n`)
+}
+
 func TestUsersTextCannotDriveATerminal(t *testing.T) {
 	u := onShared(t)
 	const retitle = "\x1b]0;x\a"
