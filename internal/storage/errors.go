@@ -33,7 +33,7 @@ func Classify(err error) (api.Outcome, api.Cause) {
 	if v, ok := errors.AsType[*verdict](err); ok {
 		return v.outcome, v.cause
 	}
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
 		return api.Outcome_OUTCOME_UNFIT, api.Cause_CAUSE_OTHER
 	}
 	return api.Outcome_OUTCOME_FAILED, api.Cause_CAUSE_OTHER
