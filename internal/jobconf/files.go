@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -131,6 +132,19 @@ func (b *builder) shippedName(word string) (string, bool) {
 		}
 	}
 	return word, false
+}
+
+// noteUnshipped points out a command's words that name files in the user's folder, where no task runs.
+func (b *builder) noteUnshipped(words []string, spelling string) {
+	for _, word := range words {
+		top, _, _ := strings.Cut(path.Clean(word), "/")
+		if b.remote || !filepath.IsLocal(word) || slices.ContainsFunc(b.shipped, func(file shipment) bool { return file.Name == top }) {
+			continue
+		}
+		if info, err := os.Stat(filepath.Join(b.resolver.WorkDir, word)); err == nil && info.Mode().IsRegular() {
+			b.note("%s names the file %s, which tasks will not find under that name; ship it with -files %s", spelling, word, top)
+		}
+	}
 }
 
 // attachFiles hands each shipment to the client or, if it stays in place, to the spec.

@@ -170,7 +170,7 @@ func TestBadArgumentsAreRefusedByName(t *testing.T) {
 }
 
 func TestWhatHasNoEffectIsNoted(t *testing.T) {
-	f := newFolder(t, nil)
+	f := newFolder(t, map[string]string{"bin/m.py": ""})
 	for says, args := range map[string][]string{
 		"recovery is always on":         {"-D", "mapred.jobtracker.restart.recover=false"},
 		"nothing is buffered":           {"-D", "mapred.jobtracker.job.history.block.size=1"},
@@ -179,6 +179,7 @@ func TestWhatHasNoEffectIsNoted(t *testing.T) {
 		"KeyFieldBasedComparator":       {"-D", "mapred.text.key.comparator.options=-n"},
 		"-partitioner":                  {"-D", "num.key.fields.for.partition=1"},
 		"mapred.output.compress=true":   {"-D", "mapred.output.compression.codec=gzip"},
+		"ship it with -files bin":       {"-mapper", "python3 bin/m.py"},
 		"the first counts":              {"-output", "again"},
 		"selects nothing among the key": {"-mapper", "FieldSelectionMapReduce", "-D", "map.output.key.value.fields.spec=0,2-:1"},
 	} {

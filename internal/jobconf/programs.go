@@ -92,6 +92,7 @@ func (b *builder) argv(command, spelling string) *api.Program_Command {
 		return &api.Program_Command{}
 	}
 	words[0], _ = b.shippedName(words[0])
+	b.noteUnshipped(words, spelling)
 	return &api.Program_Command{Command: &api.Argv{Words: words}}
 }
 

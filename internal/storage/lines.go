@@ -7,6 +7,8 @@ import (
 	"io"
 	"math"
 	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
 // MaxLineBytes bounds a line of input, or of what a program prints.
@@ -35,6 +37,7 @@ type Lines struct {
 	err    error       // What source last returned.
 
 	pooled  *[bufferBytes]byte
+	mapped  []byte // Nil until a line outgrows pooled.
 	buffer  []byte
 	data    []byte // What is read and not yet handed out.
 	scanned int    // The length of the prefix of data that holds no line end.
@@ -134,7 +137,9 @@ func (l *Lines) fill() error {
 	if len(l.data) > l.maxBytes {
 		return ErrLineTooLong
 	}
-	l.makeRoom()
+	if err := l.makeRoom(); err != nil {
+		return err
+	}
 	l.scanned = len(l.data)
 	if l.err == nil {
 		var n int
@@ -151,14 +156,18 @@ func (l *Lines) fill() error {
 }
 
 // makeRoom leaves data at the start of a buffer that has space after it.
-func (l *Lines) makeRoom() {
+func (l *Lines) makeRoom() (err error) {
 	if len(l.data) == len(l.buffer) {
-		// Growing fourfold leaves little garbage, and pages that are never written cost nothing.
-		l.buffer = make([]byte, min(4*len(l.buffer), l.maxBytes+1))
+		// Outside the heap, a long line costs the pages that it fills and no more, and Close returns them at once.
+		if l.mapped, err = unix.Mmap(-1, 0, l.maxBytes+1, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON); err != nil {
+			return fmt.Errorf("reserve memory for a long line: %w", err)
+		}
+		l.buffer = l.mapped
 	} else if cap(l.data) == cap(l.buffer) {
-		return
+		return nil
 	}
 	l.data = l.buffer[:copy(l.buffer, l.data)]
+	return nil
 }
 
 func (l *Lines) finish(err error) error {
@@ -182,6 +191,9 @@ func (l *Lines) Close() error {
 		return nil
 	}
 	buffers.Put(l.pooled)
+	if l.mapped != nil {
+		_ = unix.Munmap(l.mapped) // It fails only for what is not mapped.
+	}
 	l.pooled, l.buffer, l.data, l.lastStart = nil, nil, nil, -1
 	if l.file != nil {
 		return l.file.close()

@@ -110,20 +110,47 @@ func readHead(path string) ([]byte, error) {
 func checkScript(name string, head []byte) (viaShell bool, err error) {
 	first, _, _ := bytes.Cut(head, newline)
 	interpreter, hasInterpreter := bytes.CutPrefix(first, []byte("#!"))
-	switch {
-	case bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")):
-		return false, fmt.Errorf("%s is saved as UTF-16; save it as UTF-8", name)
-	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
-		return false, fmt.Errorf("%s begins with a byte order mark (BOM); save it as UTF-8 without one", name)
-	case !hasInterpreter && bytes.IndexByte(head, 0) >= 0:
-		return false, nil
-	case bytes.IndexByte(first, '\r') >= 0:
-		return false, fmt.Errorf("%s has Windows line ends (CRLF); save it with LF, or run dos2unix on it", name)
+	if err := checkText(name, head); err != nil || isBinary(head) {
+		return false, err
 	}
 	if words := strings.Fields(string(interpreter)); hasInterpreter && len(words) > 0 && filepath.IsAbs(words[0]) && !isFile(words[0], 0o111) {
 		return false, fmt.Errorf("the #! line of %s names %s, which this tracker lacks; install it, or change the line", name, words[0])
 	}
 	return !hasInterpreter, nil
+}
+
+func isBinary(head []byte) bool {
+	return !bytes.HasPrefix(head, []byte("#!")) && bytes.IndexByte(head, 0) >= 0
+}
+
+// checkText names the ways in which editors spoil a script.
+func checkText(name string, head []byte) error {
+	first, _, _ := bytes.Cut(head, newline)
+	switch {
+	case bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")):
+		return fmt.Errorf("%s is saved as UTF-16; save it as UTF-8", name)
+	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
+		return fmt.Errorf("%s begins with a byte order mark (BOM); save it as UTF-8 without one", name)
+	case !isBinary(head) && bytes.IndexByte(first, '\r') >= 0:
+		return fmt.Errorf("%s has Windows line ends (CRLF); save it with LF, or run dos2unix on it", name)
+	}
+	return nil
+}
+
+// checkShellScript looks at the script of a command such as `sh map.sh`.
+func (r *run) checkShellScript(p *program) error {
+	at := slices.IndexFunc(p.words[1:], func(word string) bool { return !strings.HasPrefix(word, "-") }) + 1
+	if at == 0 || !slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh"}, filepath.Base(p.words[0])) || !filepath.IsLocal(p.words[at]) {
+		return nil
+	}
+	var head []byte
+	_ = r.env.User().Do(func() (err error) { // What cannot be read has no fault to name.
+		if path := filepath.Join(p.site.dir, p.words[at]); isFile(path, 0o444) {
+			head, err = readHead(path)
+		}
+		return err
+	})
+	return checkText(p.words[at], head)
 }
 
 func startHint(err error) string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"syscall"
 
 	"github.com/dustin/go-humanize"
@@ -82,12 +83,20 @@ func signalHint(signal syscall.Signal) string {
 	return ""
 }
 
-// statusHint is for programs like grep, which exit with 1 and say nothing when nothing is wrong.
+var shellOperators = []string{"|", "||", "&&", ">", ">>", "<", "2>&1"}
+
+// statusHint names the common causes that a program's own words do not.
 func (r *run) statusHint(p *program, status int) string {
-	if r.spec.GetMapReduce() == nil || status != 1 || len(p.stderrTail) > 0 {
-		return ""
+	if at := slices.IndexFunc(p.words, func(word string) bool { return slices.Contains(shellOperators, word) }); at >= 0 {
+		return fmt.Sprintf("; it ran with no shell, so %s was a plain argument: for a shell's syntax, use sh -c '...'", p.words[at])
 	}
-	return "; if that is no error, as when grep finds no match, add -D stream.non.zero.exit.is.failure=false"
+	if err := r.checkShellScript(p); err != nil {
+		return "; " + err.Error()
+	}
+	if r.spec.GetMapReduce() != nil && status == 1 && len(p.stderrTail) == 0 {
+		return "; if that is no error, as when grep finds no match, add -D stream.non.zero.exit.is.failure=false"
+	}
+	return ""
 }
 
 // fail records why the attempt did not succeed, and drops what it staged.

@@ -33,6 +33,8 @@ func TestAFailureExplainsItself(t *testing.T) {
 		"UTF-16":     {script: "\xff\xfe#\x00!\x00", says: "UTF-16"},
 		"no python":  {script: "#! /no/such/python -u\n", says: "names /no/such/python"},
 		"other CPU":  {script: "\x7fELF\x00\x00", says: "another kind of machine"},
+		"a pipeline": {script: "cat", args: []string{"-combiner", "false | sort"}, cause: api.Cause_CAUSE_EXIT_STATUS, says: "so | was a plain argument"},
+		"CRLF in sh": {script: "exit 3 #\r\n", args: []string{"-mapper", "sh -e m"}, cause: api.Cause_CAUSE_EXIT_STATUS, says: "m has Windows line ends"},
 		"no program": {script: "cat", args: []string{"-combiner", "no-such-program"}, says: "no-such-program is neither a shipped file nor on the tracker's PATH"},
 	} {
 		t.Run(name, func(t *testing.T) {

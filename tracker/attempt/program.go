@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -43,7 +44,13 @@ type program struct {
 
 func (p *program) String() string {
 	const most = 200
-	command := strings.Join(p.words, " ")
+	words := slices.Clone(p.words)
+	for i, word := range words {
+		if word == "" || strings.Contains(word, " ") {
+			words[i] = "'" + word + "'"
+		}
+	}
+	command := strings.Join(words, " ")
 	if len(command) > most {
 		command = command[:most] + "..."
 	}

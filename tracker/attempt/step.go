@@ -3,6 +3,7 @@ package attempt
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/jobtracker/jobtracker/api"
@@ -65,7 +66,11 @@ func (s step) command(at *site) *program {
 		drain: func(stdout io.Reader) error {
 			lines := storage.NewLines(stdout)
 			defer lines.Close()
-			return eachBlock(lines, func(block storage.Block) error { return s.out.AddLines(block.Data, s.cut()) })
+			err := eachBlock(lines, func(block storage.Block) error { return s.out.AddLines(block.Data, s.cut()) })
+			if errors.Is(err, storage.ErrLineTooLong) {
+				return fmt.Errorf("in what the %s printed, %w; have it end each record with a newline", s.role, err)
+			}
+			return err
 		},
 	}
 }
