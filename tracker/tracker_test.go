@@ -190,7 +190,7 @@ func TestLogsAreForServersAlone(t *testing.T) {
 		piece, err := log.Recv()
 		return string(piece.GetData()), err
 	}
-	server := s.cluster.Servers[0].Credentials
+	server := must(s.cluster.Authority.Issue(auth.RoleServer, "another", auth.DefaultValidity))
 	if got, err := read(server); got != "private\n" {
 		t.Errorf("a server read %q: %v", got, err)
 	}
