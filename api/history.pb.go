@@ -744,8 +744,9 @@ type JobStatus struct {
 	Output        string                 `protobuf:"bytes,16,opt,name=output,proto3" json:"output,omitempty"`
 	Published     bool                   `protobuf:"varint,17,opt,name=published,proto3" json:"published,omitempty"` // The output is there; with state FAILED, that of an array that kept going.
 	Array         bool                   `protobuf:"varint,18,opt,name=array,proto3" json:"array,omitempty"`
-	Events        uint64                 `protobuf:"varint,19,opt,name=events,proto3" json:"events,omitempty"`  // The length of its history.
-	Waiting       string                 `protobuf:"bytes,20,opt,name=waiting,proto3" json:"waiting,omitempty"` // Why pending tasks are not running, if any are.
+	Events        uint64                 `protobuf:"varint,19,opt,name=events,proto3" json:"events,omitempty"`         // The length of its history.
+	Waiting       string                 `protobuf:"bytes,20,opt,name=waiting,proto3" json:"waiting,omitempty"`        // Why pending tasks are not running, if any are.
+	Unmeetable    bool                   `protobuf:"varint,21,opt,name=unmeetable,proto3" json:"unmeetable,omitempty"` // Trackers are taking work, but none has what its tasks ask for.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -920,6 +921,13 @@ func (x *JobStatus) GetWaiting() string {
 	return ""
 }
 
+func (x *JobStatus) GetUnmeetable() bool {
+	if x != nil {
+		return x.Unmeetable
+	}
+	return false
+}
+
 // Election records the start of a leader's term.
 type Election struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1049,7 +1057,7 @@ const file_history_proto_rawDesc = "" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x122\n" +
 	"\aattempt\x18\x02 \x01(\v2\x18.jobtracker.v1.AttemptIDR\aattempt\x12\x18\n" +
 	"\atracker\x18\x03 \x01(\tR\atracker\x120\n" +
-	"\afailure\x18\x04 \x01(\v2\x16.jobtracker.v1.FailureR\afailure\"\xbd\x05\n" +
+	"\afailure\x18\x04 \x01(\v2\x16.jobtracker.v1.FailureR\afailure\"\xdd\x05\n" +
 	"\tJobStatus\x12$\n" +
 	"\x02id\x18\x01 \x01(\v2\x14.jobtracker.v1.JobIDR\x02id\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12\x12\n" +
@@ -1072,7 +1080,10 @@ const file_history_proto_rawDesc = "" +
 	"\tpublished\x18\x11 \x01(\bR\tpublished\x12\x14\n" +
 	"\x05array\x18\x12 \x01(\bR\x05array\x12\x16\n" +
 	"\x06events\x18\x13 \x01(\x04R\x06events\x12\x18\n" +
-	"\awaiting\x18\x14 \x01(\tR\awaiting\"O\n" +
+	"\awaiting\x18\x14 \x01(\tR\awaiting\x12\x1e\n" +
+	"\n" +
+	"unmeetable\x18\x15 \x01(\bR\n" +
+	"unmeetable\"O\n" +
 	"\bElection\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12\x16\n" +
 	"\x06leader\x18\x02 \x01(\tR\x06leader\x12\x17\n" +

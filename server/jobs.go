@@ -25,6 +25,7 @@ func (t *term) status(id *api.JobID) (status *api.JobStatus, err error) {
 		if job := state.Job(id.GetSeq()); job != nil {
 			status = t.liveStatus(job)
 			status.Waiting = t.leader.Scheduler().Waiting(job.Seq())
+			status.Unmeetable = t.leader.Scheduler().Unmeetable(job.Seq())
 		}
 		return nil
 	})

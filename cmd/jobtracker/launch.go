@@ -22,6 +22,8 @@ const submitGrace = time.Second
 
 const quietUsage = "print no progress, and a summary only if the job does not succeed"
 
+var errNoOtherTracker = errors.New("no other can join an embedded cluster")
+
 // display shows a job from its submission to its end.
 type display interface {
 	submitted(id *api.JobID)
@@ -93,7 +95,7 @@ func (a *app) launch(ctx context.Context, s *session, job client.Job, how launch
 		how.display = a.newConsole(s, job.Spec, how.quiet)
 	}
 	how.display.submitted(id)
-	status, err := a.supervise(ctx, interrupt, s.Client, id, a.newStdoutRelay(s.Client, job.Spec, how.keepOrder), how.display)
+	status, err := a.supervise(ctx, interrupt, s, id, a.newStdoutRelay(s.Client, job.Spec, how.keepOrder), how.display)
 	how.display.ended(status)
 	if status != nil && how.historyDir != "" {
 		if exportErr := report.Export(how.historyDir, id, s.History(ctx, id, api.EventFilter_EVENTS_ALL, 0)); exportErr != nil {
@@ -122,13 +124,16 @@ func submit(ctx, interrupt context.Context, c *client.Client, job client.Job) (*
 	return nil, fmt.Errorf("submit: %w", err)
 }
 
-// supervise follows a job, and kills it if the user interrupts or its output has nowhere to go.
-func (a *app) supervise(ctx, interrupt context.Context, c *client.Client, id *api.JobID, relay *stdoutRelay, display display) (*api.JobStatus, error) {
+// supervise follows a job, and kills it if the user interrupts, its output has nowhere to go, or it could never run.
+func (a *app) supervise(ctx, interrupt context.Context, s *session, id *api.JobID, relay *stdoutRelay, display display) (*api.JobStatus, error) {
 	// The kill does not wait for the watch, which may be stuck in a write to a pager.
-	kill := sync.OnceValue(func() error { return c.Kill(ctx, id) })
+	kill := sync.OnceValue(func() error { return s.Kill(ctx, id) })
 	defer context.AfterFunc(interrupt, func() { _ = kill() })()
-	status, err := c.Watch(interrupt, id, relay.filter(), func(update *api.JobUpdate) error {
+	status, err := s.Watch(interrupt, id, relay.filter(), func(update *api.JobUpdate) error {
 		display.update(id, update)
+		if s.embedded != nil && update.Status.GetUnmeetable() {
+			return fmt.Errorf("%s, and %w", update.Status.Waiting, errNoOtherTracker)
+		}
 		return relay.pass(interrupt, id, update.Events)
 	})
 	switch {
@@ -137,7 +142,7 @@ func (a *app) supervise(ctx, interrupt context.Context, c *client.Client, id *ap
 	case interrupt.Err() != nil:
 		a.note(fmt.Sprintf("interrupted: killing %s", id.Name()))
 		err = exitError{code: exitInterrupted}
-	case relay.broken():
+	case relay.broken(), errors.Is(err, errNoOtherTracker):
 		a.note(fmt.Sprintf("%v: killing %s", err, id.Name()))
 		err = exitError{code: exitFailure}
 	default:
@@ -149,7 +154,7 @@ func (a *app) supervise(ctx, interrupt context.Context, c *client.Client, id *ap
 	// The end may take long if no tracker is there to clean up, but the kill is durable.
 	limited, cancel := context.WithTimeout(ctx, client.DefaultPatience)
 	defer cancel()
-	status, _ = c.Wait(limited, id)
+	status, _ = s.Wait(limited, id)
 	return status, err
 }
 

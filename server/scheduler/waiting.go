@@ -17,11 +17,8 @@ func (s *Scheduler) Waiting(seq uint64) string {
 	if kind := record.Kind(); !kind.IsWork() && record.IsPending(kind, 0) && s.seatedTrackers() == 0 {
 		return s.whyNoTracker(s.anywhere)
 	}
-	// Even reduces that are far off say at once that no tracker could run them.
-	for _, st := range j.stages {
-		if st != nil && len(st.class.seats) == 0 && st.hasWorkAhead(record.Status().Phase, record.Counts(st.kind)) {
-			return s.whyNoTracker(st.class)
-		}
+	if c := s.seatless(seq); c != nil {
+		return s.whyNoTracker(c)
 	}
 	if q := j.queue; j.lobby.listed {
 		return fmt.Sprintf("queue %q runs at most %s at once", q.settings.Name, plural(int64(q.settings.MaxRunningJobs), "job"))
@@ -30,6 +27,22 @@ func (s *Scheduler) Waiting(seq uint64) string {
 		return st.whyWaiting()
 	}
 	return ""
+}
+
+// Unmeetable reports whether a job waits for a kind of tracker that the cluster lacks.
+func (s *Scheduler) Unmeetable(seq uint64) bool {
+	return s.jobs[seq] != nil && s.seatedTrackers() > 0 && s.seatless(seq) != nil
+}
+
+// seatless returns a class of the job's tasks that no tracker could run, even if they are reduces that are far off.
+func (s *Scheduler) seatless(seq uint64) *class {
+	record := s.state.Job(seq)
+	for _, st := range s.jobs[seq].stages {
+		if st != nil && len(st.class.seats) == 0 && st.hasWorkAhead(record.Status().Phase, record.Counts(st.kind)) {
+			return st.class
+		}
+	}
+	return nil
 }
 
 func (st *stage) hasWorkAhead(phase api.JobPhase, counts *api.TaskCounts) bool {

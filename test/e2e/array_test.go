@@ -24,6 +24,8 @@ func TestEmbeddedSaysSoAndLeavesNothing(t *testing.T) {
 	u.exits(0, words("run true"), "embedded server and tracker")
 	u.equal(u.list("."), "")
 	u.exits(1, words("run --detach true"), "a detached job needs a cluster")
+	u.exits(1, words("run --output out --slots 9999 true"), "asks for 9999 slots.*no other can join")
+	u.absent("out")
 	u.exits(1, words("job list"), "no cluster is configured")
 }
 
