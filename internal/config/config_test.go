@@ -101,6 +101,7 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 		`bad size "1,5GB"`:          tracker + "sort_memory: 1,5GB",
 		`bad duration "7"`:          tracker + "log_retention_age: 7",
 		`unknown level "loud"`:      tracker + "log_level: loud",
+		"no tabs":                   tracker + "labels:\n\tzone: a",
 		"more than one YAML":        tracker + "---\nslots: 2",
 		"format version is 2":       strings.Replace(tracker, "version: 1", "version: 2", 1),
 		`bad address "a.example"`:   strings.Replace(tracker, "a.example:1", "a.example", 1),

@@ -125,7 +125,7 @@ func parseDocument(r io.Reader) (*document, error) {
 	doc := new(document)
 	decoder := yaml.NewDecoder(strings.NewReader(string(text)))
 	if err := decoder.Decode(&doc.root); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+		return nil, fmt.Errorf("%w; write `key: value` lines, indented with plain spaces and no tabs", err)
 	}
 	if len(doc.root.Content) == 0 || doc.mapping().Kind != yaml.MappingNode {
 		return nil, errors.New("it holds no settings; `jobtracker init` writes such files")
