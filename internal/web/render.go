@@ -120,7 +120,7 @@ func logText(log []byte) string {
 // duration keeps the fractions of a millisecond in which short tasks differ.
 func duration(d time.Duration) string {
 	if d > 0 && d < 10*time.Millisecond {
-		return fmt.Sprintf("%.1fms", d.Seconds()*1000)
+		return fmt.Sprintf("%.1fms", max(d.Seconds()*1000, 0.1))
 	}
 	return report.Duration(d)
 }
