@@ -28,11 +28,18 @@ type verdict struct {
 	Counters map[string]map[string]int
 }
 
-func TestCasesOnACluster(t *testing.T) {
-	runCases(t, testbed.ForTest(t, testbed.Options{}).Command)
-}
+func TestOnACluster(t *testing.T) { runAll(t, testbed.ForTest(t, testbed.Options{}).Command) }
 
-func TestCasesEmbedded(t *testing.T) { runCases(t, embedded(t)) }
+func TestEmbedded(t *testing.T) { runAll(t, embedded(t)) }
+
+func runAll(t *testing.T, command commander) {
+	for name, test := range map[string]func(*testing.T, commander){
+		"cases": runCases, "exit codes": testExitCodes, "failures": testAFailureExplainsItself, "history": testHistoryExport,
+		"codecs": testEachCodecReadsWhatItWrote, "folders": testFoldersAreShipped, "saved files": testFilesAsPeopleSaveThem,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, command) })
+	}
+}
 
 type commander func(args ...string) *exec.Cmd
 
