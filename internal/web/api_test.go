@@ -54,7 +54,7 @@ func TestAPIRunsJobs(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, body := range map[string]string{
-		"8\n9\n":      `{"command": ["echo", "{}"], "array": "8-9", "output": "DIR/range"}`,
+		"8\n9\n":      "\uFEFF\r\n" + `{"command": ["echo", "{}"], "array": "8-9", "output": "DIR/range"}`,
 		"<a b>\n<>\n": `{"command": ["./show", "{}"], "items": ["a b", ""], "files": {"show": "#!/bin/sh\necho \"<$1>\"", "empty": ""}, "output": "DIR/items"}`,
 		"x\n":         `{"command": ["printenv", "X"], "spec": {"env": ["X=x"], "output": "DIR/spec/"}}`,
 		"whole\n":     `{"spec": {"array": {"command": ["echo", "whole"], "count": 1}}, "output": "DIR/whole"}`,
@@ -136,6 +136,8 @@ func TestAPIRefusals(t *testing.T) {
 		s.post(jobsPath, body).has(http.StatusBadRequest, `{"error":`, want)
 	}
 	s.get(jobsPath+"/job_1_9999").has(http.StatusNotFound, `{"error":`)
+	s.get(jobsPath+"?stat=FAILED").has(http.StatusBadRequest, "unknown parameter")
+	s.post(jobsPath, strings.Repeat(" ", 32<<20+1)).has(http.StatusRequestEntityTooLarge, "32 MiB")
 	s.get(jobsPath+"/7").has(http.StatusBadRequest, "is not a job id")
 	s.get(jobsPath+"?state=DONE").has(http.StatusBadRequest, "unknown state")
 	s.get("/api/v2/jobs").has(http.StatusNotFound, "openapi.json")

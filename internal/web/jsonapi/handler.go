@@ -20,10 +20,7 @@ import (
 // Prefix starts each of the API's paths.
 const Prefix = "/api/"
 
-const (
-	openAPIPath  = Prefix + "v1/openapi.json"
-	maxBodyBytes = 32 << 20
-)
+const openAPIPath = Prefix + "v1/openapi.json"
 
 // New returns the handler of all paths under Prefix.
 func New(cluster *client.Client) http.Handler {
@@ -48,14 +45,7 @@ func New(cluster *client.Client) http.Handler {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(rest.OpenAPI)
 	})
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength > maxBodyBytes {
-			WriteProblem(w, http.StatusRequestEntityTooLarge, "the request is over 32 MiB; put large files on storage that the trackers share, and name them by URI")
-			return
-		}
-		r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
-		gateway.ServeHTTP(w, r)
-	})
+	mux.Handle("/", screen(gateway))
 	return mux
 }
 

@@ -50,17 +50,13 @@ type Bar struct {
 // Election is a change of leader.
 type Election struct {
 	*api.Election
-	X float64
+	X        float64
+	Labelled bool // False where the label would run into the last one.
 }
 
 // Chart lays out the attempts that overlap the window.
 func (t *Table) Chart(window Window, elections []*api.Election, nowUs int64) Chart {
-	chart := Chart{Window: window, Ticks: window.ticks()}
-	for _, election := range elections {
-		if election.TimeUs > window.FromUs && election.TimeUs < window.ToUs {
-			chart.Elections = append(chart.Elections, Election{election, window.percent(election.TimeUs)})
-		}
-	}
+	chart := Chart{Window: window, Ticks: window.ticks(), Elections: window.place(elections)}
 	var rowOf []*Row
 	chart.Rows, rowOf = t.rows(window, nowUs)
 	for _, row := range chart.Rows {
@@ -84,6 +80,19 @@ func (t *Table) Chart(window Window, elections []*api.Election, nowUs int64) Cha
 		}
 	}
 	return chart
+}
+
+func (w Window) place(elections []*api.Election) (placed []Election) {
+	const labelWidth = 28 // on a narrow screen
+	var free float64
+	for _, election := range elections {
+		if x := w.percent(election.TimeUs); x > 0 && x < 100 {
+			if placed = append(placed, Election{election, x, x >= free}); x >= free {
+				free = x + labelWidth
+			}
+		}
+	}
+	return placed
 }
 
 // rows gives the trackers with the most trouble a row each, and maps every tracker's number to its row.

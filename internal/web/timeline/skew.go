@@ -108,8 +108,10 @@ func (t *Table) judge(s survey, nowUs int64) Skew {
 	}
 	slowness := (there.sum / there.count) / (elsewhere.sum / elsewhere.count)
 	switch inputRatio := float64(worst.Input) / max(medianInput, 1); {
-	case !skew.Skewed:
+	case worst.Ratio < skewRatio:
 		skew.Verdict = "None stands out."
+	case !skew.Skewed:
+		skew.Verdict = fmt.Sprintf("All are within %s of the median.", skewTime)
 	case inputRatio >= causeRatio && medianInput == 0:
 		skew.Verdict = fmt.Sprintf("Data skew: %s had input, and most had none.", worst.Key)
 	case inputRatio >= causeRatio:
