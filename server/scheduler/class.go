@@ -6,8 +6,11 @@ import (
 	"time"
 )
 
-// idleClassLife keeps a class between the jobs that use it, since making one scans the trackers.
-const idleClassLife = time.Minute
+const (
+	// idleClassLife keeps a class between the jobs that use it, since making one scans the trackers.
+	idleClassLife = time.Minute
+	exactClasses  = 32
+)
 
 // class is the work that makes one request, and the trackers that can meet it.
 type class struct {
@@ -27,8 +30,16 @@ type class struct {
 	blocked bool // a task of it is waiting for room, which short tasks must not take from under it
 }
 
+// joinClass rounds a new request's memory up once there are many classes, since each adds to the cost of a decision.
+// A workflow that sizes each job's memory by its input would otherwise make thousands.
 func (s *Scheduler) joinClass(r request) *class {
 	key := r.key()
+	if s.classByKey[key] == nil && len(s.classes) >= exactClasses {
+		rounded := r.rounded()
+		if slices.ContainsFunc(s.anywhere.seats, func(p *place[*seat]) bool { return p.owner.tracker.meets(rounded) }) {
+			r, key = rounded, rounded.key()
+		}
+	}
 	c := s.classByKey[key]
 	if c == nil {
 		c = &class{request: r, key: key}

@@ -58,6 +58,25 @@ func TestARequestThatNoTrackerMeetsSaysSo(t *testing.T) {
 	r.wantWaiting(job, "")
 }
 
+func TestManyDifferentRequestsShareFewClasses(t *testing.T) {
+	const capacity = 10_000_000_000
+	r := newRig(t, 100*time.Millisecond)
+	r.addTracker(&api.Resources{Slots: 100, MemoryBytes: capacity})
+	for i := range uint64(2000) {
+		r.submit("ann", array(1, asking(&api.Resources{MemoryBytes: 100<<20 + i<<20})), takes(0))
+	}
+	// Rounded up, this one would fit nowhere.
+	whole := r.submit("ann", array(1, asking(&api.Resources{MemoryBytes: capacity})), takes(0))
+	if len(r.classes) > 80 {
+		t.Errorf("%d classes", len(r.classes))
+	}
+	r.finish(whole, 2*time.Minute)
+	r.pass(2 * idleClassLife)
+	if r.state.LiveJobs() > 0 || len(r.classes) > 1 || len(r.trackers["t0"].seats) > 1 {
+		t.Errorf("%d jobs and %d classes are left", r.state.LiveJobs(), len(r.classes))
+	}
+}
+
 func TestALargeTaskIsNotStarved(t *testing.T) {
 	for name, c := range map[string]struct{ large, small *api.Resources }{
 		"slots":  {&api.Resources{Slots: 4}, nil},

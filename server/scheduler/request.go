@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"maps"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -70,6 +71,19 @@ func requestOf(resources *api.Resources, labels []string) request {
 }
 
 func (r request) slots() int64 { return r.needs[0].amount }
+
+// rounded asks for up to an eighth more memory, so that close requests become equal.
+func (r request) rounded() request {
+	const significantBits = 4
+	r.needs = slices.Clone(r.needs)
+	for i, n := range r.needs {
+		if n.kind == memoryKind {
+			unit := int64(1) << max(bits.Len64(uint64(n.amount))-significantBits, 0)
+			r.needs[i].amount = (n.amount + unit - 1) / unit * unit
+		}
+	}
+	return r
+}
 
 // key is equal for equal requests only.
 func (r request) key() string {
