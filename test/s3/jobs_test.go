@@ -187,10 +187,9 @@ func TestTroubleIsNamedOnTheCommandLine(t *testing.T) {
 		cmd := testbed.Command(binary, "streaming", "-input", c.input, "-output", p.URI("out"))
 		cmd.Env = append(cmd.Env, strings.Fields(c.env)...)
 		result := testbed.Run(cmd)
-		if result.Code <= 0 || !strings.Contains(result.Stderr, c.want) || strings.Contains(result.Stderr, secretKey) {
+		if result.Code <= 0 || !strings.Contains(result.Stderr, c.want) || strings.Contains(result.Stderr, secretKey) || strings.Contains(result.Stderr, "may be left") {
 			t.Errorf("want %s: %s", c.want, result)
 		}
-		t.Log(result)
 	}
 	p.Holds("", nil)
 }

@@ -74,6 +74,8 @@ func (n namedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error)
 // credentialsError hides its cause from the retryer: the provider has had tries of its own.
 type credentialsError struct{ last error }
 
+func (credentialsError) Is(kind error) bool { return kind == fs.ErrPermission }
+
 func (e credentialsError) Error() string {
 	return fmt.Sprintf("found no AWS credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or AWS_PROFILE, on each tracker if this is a job (%v)", e.last)
 }

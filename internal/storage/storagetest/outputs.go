@@ -46,8 +46,10 @@ var outputTests = map[string]func(Place){
 	"abort leaves nothing": func(p Place) {
 		job := p.StartJob()
 		job.Succeed(0, 0, "a")
-		if job.Abort() || job.Abort() {
-			p.Fatal("abort found an output")
+		for range 2 {
+			if job.Abort() {
+				p.Fatal("abort found an output")
+			}
 		}
 		p.Holds("", nil)
 	},
