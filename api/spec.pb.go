@@ -365,6 +365,7 @@ type TaskPolicy struct {
 	RunTimeoutMs             int64                  `protobuf:"varint,7,opt,name=run_timeout_ms,json=runTimeoutMs,proto3" json:"run_timeout_ms,omitempty"`    // Time since the attempt began to run. 0 means none.
 	Resources                *Resources             `protobuf:"bytes,8,opt,name=resources,proto3" json:"resources,omitempty"`
 	Env                      []string               `protobuf:"bytes,9,rep,name=env,proto3" json:"env,omitempty"`
+	DebugCommand             []string               `protobuf:"bytes,10,rep,name=debug_command,json=debugCommand,proto3" json:"debug_command,omitempty"` // Runs after a program of a map or a reduce has failed.
 	unknownFields            protoimpl.UnknownFields
 	sizeCache                protoimpl.SizeCache
 }
@@ -458,6 +459,13 @@ func (x *TaskPolicy) GetResources() *Resources {
 func (x *TaskPolicy) GetEnv() []string {
 	if x != nil {
 		return x.Env
+	}
+	return nil
+}
+
+func (x *TaskPolicy) GetDebugCommand() []string {
+	if x != nil {
+		return x.DebugCommand
 	}
 	return nil
 }
@@ -1623,7 +1631,7 @@ const file_spec_proto_rawDesc = "" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x06\n" +
-	"\x04work\"\xe4\x02\n" +
+	"\x04work\"\x89\x03\n" +
 	"\n" +
 	"TaskPolicy\x12!\n" +
 	"\fmax_attempts\x18\x01 \x01(\rR\vmaxAttempts\x12 \n" +
@@ -1635,7 +1643,9 @@ const file_spec_proto_rawDesc = "" +
 	"\x0fidle_timeout_ms\x18\x06 \x01(\x03R\ridleTimeoutMs\x12$\n" +
 	"\x0erun_timeout_ms\x18\a \x01(\x03R\frunTimeoutMs\x126\n" +
 	"\tresources\x18\b \x01(\v2\x18.jobtracker.v1.ResourcesR\tresources\x12\x10\n" +
-	"\x03env\x18\t \x03(\tR\x03env\"\xb9\x01\n" +
+	"\x03env\x18\t \x03(\tR\x03env\x12#\n" +
+	"\rdebug_command\x18\n" +
+	" \x03(\tR\fdebugCommand\"\xb9\x01\n" +
 	"\tResources\x12\x14\n" +
 	"\x05slots\x18\x01 \x01(\rR\x05slots\x12!\n" +
 	"\fmemory_bytes\x18\x02 \x01(\x04R\vmemoryBytes\x129\n" +

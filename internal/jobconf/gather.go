@@ -1,7 +1,6 @@
 package jobconf
 
 import (
-	"encoding/xml"
 	"fmt"
 	"maps"
 	"net/url"
@@ -89,50 +88,4 @@ func (b *builder) expand(spelling, text string) string {
 		b.fail(invalid("%s: its ${...} references form a loop, nest over %d deep, or grow past %d bytes", spelling, maxExpansionDepth, api.MaxSpecBytes))
 	}
 	return text
-}
-
-// configuration is Hadoop's XML.
-type configuration struct {
-	XMLName    xml.Name `xml:"configuration"`
-	Properties []struct {
-		Name      string `xml:"name"`
-		Value     string `xml:"value"`
-		Final     string `xml:"final"`
-		NameAttr  string `xml:"name,attr"`
-		ValueAttr string `xml:"value,attr"`
-	} `xml:"property"`
-	Others []struct{ XMLName xml.Name } `xml:",any"`
-}
-
-// readFile leaves alone the properties that an earlier file made final.
-func (b *builder) readFile(name string, final map[string]bool) error {
-	if b.remote {
-		return errRemote
-	}
-	path, err := b.resolver.Resolve(name)
-	if err != nil {
-		return err
-	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	var file configuration
-	if err := xml.Unmarshal(text, &file); err != nil {
-		return invalid("%s: %v; it must be a <configuration> of <property> elements, saved as UTF-8", name, err)
-	}
-	if len(file.Others) > 0 {
-		return invalid("%s: <%s> is not read; keep to <property> elements, and give each file its own -conf", name, file.Others[0].XMLName.Local)
-	}
-	for i, p := range file.Properties {
-		property, value := strings.TrimSpace(p.Name+p.NameAttr), p.Value+p.ValueAttr
-		if property == "" {
-			return invalid("%s: property %d has no <name>", name, i+1)
-		}
-		if value != "" && !final[firstName(property)] {
-			b.set(property, value)
-			final[firstName(property)] = strings.TrimSpace(p.Final) == "true"
-		}
-	}
-	return nil
 }

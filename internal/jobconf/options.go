@@ -26,6 +26,7 @@ Options, in any order:
   -conf FILE              read properties from Hadoop's XML
   -inputformat CLASS      TextInputFormat, KeyValueTextInputFormat or NLineInputFormat
   -partitioner CLASS      HashPartitioner or KeyFieldBasedPartitioner
+  -mapdebug COMMAND       run it after a map fails, and show what it prints; also -reducedebug
   -lazyOutput             write no empty part files
   -background             the same as --detach
   -verbose                print the job's properties
@@ -72,8 +73,8 @@ var options = []option{
 	{name: "partitioner", arity: single, sets: []*property{partitionerClass}},
 	{name: "inputreader", arity: single, sets: []*property{recordReader}},
 	{name: "io", arity: single, sets: []*property{mapInputForm, mapOutputForm, reduceInputForm, reduceOutputForm}},
-	{name: "mapdebug", arity: single, sets: []*property{mapDebugScript}},
-	{name: "reducedebug", arity: single, sets: []*property{reduceDebugScript}},
+	{name: "mapdebug", arity: single, sets: []*property{mapPolicy.debug}},
+	{name: "reducedebug", arity: single, sets: []*property{reducePolicy.debug}},
 	{name: "libjars", arity: single, sets: []*property{libraryJars}},
 	{name: "fs", arity: single, sets: []*property{defaultFileSystem}},
 	{name: "dfs", arity: single, sets: []*property{defaultFileSystem}},

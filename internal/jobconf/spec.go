@@ -82,8 +82,15 @@ func (b *builder) policy(p policy) *api.TaskPolicy {
 			MemoryBytes: uint64(max(b.number(p.memory, -1, math.MaxInt32), 0)) << mebibyte,
 			Named:       b.namedResources(p.named),
 		},
-		Env: b.childEnvironment(p.environment),
+		Env: b.childEnvironment(p.environment), DebugCommand: b.debugCommand(p.debug),
 	}
+}
+
+func (b *builder) debugCommand(p *property) []string {
+	if b.word(p) == "" {
+		return nil
+	}
+	return b.argv(b.word(p), b.settings[p.names[0]].spelling).Command.GetWords()
 }
 
 // namedResources takes YARN's yarn.io/gpu for gpu.

@@ -135,7 +135,7 @@ var (
 )
 
 // policy is the properties of the maps or of the reduces.
-type policy struct{ attempts, tolerated, backups, parallel, slots, memory, named, environment *property }
+type policy struct{ attempts, tolerated, backups, parallel, slots, memory, named, environment, debug *property }
 
 func definePolicy(kind string) policy {
 	old, recent := "mapred."+kind, "mapreduce."+kind
@@ -148,6 +148,7 @@ func definePolicy(kind string) policy {
 		memory:      obey("-1", "The memory that a "+kind+" reserves and is held to, in MiB; -1 means no limit", "mapred.job."+kind+".memory.mb", recent+".memory.mb"),
 		named:       obey("", "How many units of a tracker's named resource a "+kind+" holds", recent+".resource."+anyName),
 		environment: obey("", "Replaces mapred.child.env for "+kind+"s", old+".child.env", recent+".env"),
+		debug:       obey("", "The same as -"+kind+"debug", old+".task.debug.script", recent+".debug.script"),
 	}
 }
 
@@ -176,12 +177,11 @@ var (
 )
 
 const (
-	failuresExplain = "debug scripts are not run; a failed job prints the exit status, the stderr and the input of its attempt"
-	noJava          = "Java classes are not run"
-	onlyText        = "programs read and print only text, not typed bytes or raw bytes"
-	noSkipping      = "bad records are not skipped; have the program skip them, and count them with a reporter:counter: line"
-	ownShuffle      = "the shuffle tunes itself within its memory"
-	noJVM           = "tasks have no JVM"
+	noJava     = "Java classes are not run"
+	onlyText   = "programs read and print only text, not typed bytes or raw bytes"
+	noSkipping = "bad records are not skipped; have the program skip them, and count them with a reporter:counter: line"
+	ownShuffle = "the shuffle tunes itself within its memory"
+	noJVM      = "tasks have no JVM"
 )
 
 // What has no effect.
@@ -190,8 +190,6 @@ var (
 	_                 = note("history is the replicated log, and nothing is buffered", "mapred.jobtracker.job.history.block.size", "mapreduce.jobtracker.jobhistory.block.size")
 	jobTrackerAddress = note("$JOBTRACKER_CONFIG names the cluster", "mapred.job.tracker", "mapreduce.jobtracker.address")
 	libraryJars       = note(noJava, "tmpjars")
-	mapDebugScript    = note(failuresExplain, "mapred.map.task.debug.script", "mapreduce.map.debug.script")
-	reduceDebugScript = note(failuresExplain, "mapred.reduce.task.debug.script", "mapreduce.reduce.debug.script")
 	_                 = note("splits follow mapred.min.split.size and mapred.max.split.size", "dfs.block.size", "dfs.blocksize", "fs.local.block.size")
 	_                 = note("each codec has one level", "zlib.compress.level", "io.compression.codec.zstd.level")
 

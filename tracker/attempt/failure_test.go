@@ -53,6 +53,15 @@ func TestAFailureExplainsItself(t *testing.T) {
 	}
 }
 
+func TestADebugScriptAddsToTheFailure(t *testing.T) {
+	b := newBench(t)
+	b.shipped = map[string]string{"d": "echo $1; cat $2 $3; grep -c 'status 7' $4; grep -c mapred.job.name $5; exit 1"}
+	result := b.run(b.streaming([]string{"a\n"}, "-mapper", "sh -c 'echo why >&2; exit 7'", "-mapdebug", "d first", "-reducedebug", "false"))
+	if want := "why\n[the debug script `d first`]\nfirst\nwhy\n1\n1\n"; result.Failure.GetExitStatus() != 7 || string(result.Failure.StderrTail) != want {
+		t.Errorf("got %v", result)
+	}
+}
+
 func TestDamagedInputFailsEvenAMapperThatStopsEarly(t *testing.T) {
 	var packed bytes.Buffer
 	zipper, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)

@@ -71,9 +71,9 @@ func (r *run) dispatch(ctx context.Context) error {
 	case r.spec.GetArray() != nil:
 		return r.timed(ctx, r.runItem)
 	case r.key.Kind == api.TaskKind_MAP:
-		return r.timed(ctx, r.runMap)
+		return r.debug(ctx, r.timed(ctx, r.runMap))
 	case r.key.Kind == api.TaskKind_REDUCE:
-		return r.timed(ctx, r.runReduce)
+		return r.debug(ctx, r.timed(ctx, r.runReduce))
 	}
 	return Fatal(fmt.Errorf("this tracker does not know attempts of kind %v; upgrade it", r.key.Kind))
 }

@@ -87,10 +87,12 @@ func (s *stderrSieve) pass() {
 		return
 	}
 	s.log(s.passed)
-	s.tail = append(s.tail, s.passed[max(0, len(s.passed)-api.MaxStderrTailBytes):]...)
-	s.tail = s.tail[:copy(s.tail, s.tail[max(0, len(s.tail)-api.MaxStderrTailBytes):])]
+	s.tail = append(s.tail, lastBytes(s.passed, api.MaxStderrTailBytes)...)
+	s.tail = s.tail[:copy(s.tail, lastBytes(s.tail, api.MaxStderrTailBytes))]
 	s.passed = s.passed[:0]
 }
+
+func lastBytes(text []byte, n int) []byte { return text[max(0, len(text)-n):] }
 
 // report obeys "counter:GROUP,NAME,AMOUNT" or "status:TEXT". As in Hadoop, a malformed counter is dropped.
 func (r *run) report(line string) {
