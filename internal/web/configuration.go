@@ -201,6 +201,7 @@ func policySection(title string, policy *api.TaskPolicy, defaultAttempts uint32)
 	for _, name := range slices.Sorted(maps.Keys(resources.GetNamed())) {
 		s.add(name, fmt.Sprint(resources.Named[name]))
 	}
+	s.add("After a failure", commandLine(policy.GetDebugCommand()))
 	s.addEnvironment(policy.GetEnv())
 	return s
 }
