@@ -38,6 +38,10 @@ func (t *Tracker) jobOf(grant *api.JobGrant) *job {
 	}
 	if j.user, j.refusal = t.users.forJob(grant); j.user != nil {
 		j.refusal = t.openPassage()
+	} else if j.refusal == nil && !grant.Admin {
+		t.warnOfUsers.Do(func() {
+			t.log.Warn("users' tasks run as the tracker's own system user, and can read its credentials; run it as root with task_user")
+		})
 	}
 	j.environ = t.environ(j.user)
 	j.workspace = workspace.New(workspace.Config{Dir: j.dir, Files: grant.Spec.GetFiles(), User: j.user, Source: j})

@@ -41,7 +41,9 @@ type Tracker struct {
 	config Config
 	log    hclog.Logger
 	info   *api.TrackerInfo
-	users  taskUsers
+
+	users       taskUsers
+	warnOfUsers sync.Once
 
 	dir        *datadir.Dir
 	holder     *auth.Holder

@@ -28,12 +28,12 @@ type site struct {
 	t *testing.T
 }
 
-// newSite lets every system user pass through the cluster's folder, and write in its folder "shared",
+// newSite lets every system user write in the cluster's folder "shared",
 // since a tracker that is root runs the tasks of users as another.
 func newSite(t *testing.T, options testbed.Options) site {
 	t.Parallel()
 	s := site{testbed.ForTest(t, options), t}
-	s.check(errors.Join(os.Chmod(s.Dir, 0o711), os.Mkdir(s.path("shared"), 0o777), os.Chmod(s.path("shared"), 0o777)))
+	s.check(errors.Join(os.Mkdir(s.path("shared"), 0o777), os.Chmod(s.path("shared"), 0o777)))
 	return s
 }
 

@@ -44,6 +44,7 @@ func (s site) checkConfined(file, systemUser string) {
 	// The tracker opens these paths itself, and must not lend its own rights.
 	output := s.path("shared/" + filepath.Base(file))
 	s.fails("permission denied", "--config", file, "streaming", "-input", tracker.Config, "-output", output, "-mapper", "cat")
+	s.fails("permission denied", "--config", file, "run", "--file", "file://"+tracker.Config, "--", "true")
 	s.fails("permission denied", "--config", file, "run", "--output", s.path("roots"), "--", "true")
 	s.fails("permission denied", "--config", file, "run", "--workdir", s.Servers[0].DataDir, "--", "true")
 
