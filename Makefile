@@ -27,7 +27,7 @@ generate:
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install -m 755 bin/jobtracker '$(DESTDIR)$(PREFIX)/bin/jobtracker'
-	@echo 'To make it answer to hadoop and mapred too: make install-hadoop PREFIX=$(PREFIX)'
+	@echo 'To make it answer to hadoop and mapred too: make install-hadoop PREFIX="$(PREFIX)"'
 
 # It never replaces another program. The empty jar is for tools that look for one, such as mrjob.
 install-hadoop: install
