@@ -36,7 +36,7 @@ var faults = []fault{
 	{"isolate-leader", false, func(s scene) error { return s.cut(s.network.Sever, s.leader.Name, partition.Anyone) }},
 	{"mute-leader", false, func(s scene) error { return s.cut(s.network.Cut, s.leader.Name, partition.Anyone) }},
 	{"deafen-leader", false, func(s scene) error { return s.cut(s.network.Cut, partition.Anyone, s.leader.Name) }},
-	{"split-servers", false, scene.splitServers},
+	{"split-servers", false, func(s scene) error { return s.split(s.leader, s.Servers) }},
 	{"cut-link", false, func(s scene) error { return s.cut(s.network.Sever, s.leader.Name, s.follower.Name) }},
 
 	{"kill-tracker", true, func(s scene) error { return s.kill(s.tracker) }},
@@ -46,6 +46,7 @@ var faults = []fault{
 	{"isolate-tracker", true, func(s scene) error { return s.cut(s.network.Sever, s.tracker.Name, partition.Anyone) }},
 	{"mute-tracker", true, func(s scene) error { return s.cut(s.network.Cut, s.tracker.Name, partition.Anyone) }},
 	{"deafen-tracker", true, func(s scene) error { return s.cut(s.network.Cut, partition.Anyone, s.tracker.Name) }},
+	{"split-trackers", true, func(s scene) error { return s.split(s.tracker, s.Trackers) }},
 	{"kill-leader-and-tracker", true, func(s scene) error { return s.kill(s.leader, s.tracker) }},
 	{"kill-everything", true, func(s scene) error { return s.kill(slices.Concat(s.Servers, s.Trackers)...) }},
 }
@@ -100,10 +101,10 @@ func (s scene) cut(cut func(from, to string), from, to string) error {
 	return s.wait()
 }
 
-// splitServers leaves the leader in reach of clients and trackers, where it could give stale answers.
-func (s scene) splitServers() error {
-	for _, server := range s.Servers {
-		s.network.Sever(s.leader.Name, server.Name)
+// split parts a node from its kind alone. A leader stays in reach of clients, to whom it could give stale answers.
+func (s scene) split(node *testbed.Node, fellows []*testbed.Node) error {
+	for _, fellow := range fellows {
+		s.network.Sever(node.Name, fellow.Name)
 	}
 	return s.wait()
 }

@@ -60,7 +60,7 @@ func (s *stage) mount(path string) tmpfs {
 
 func (d tmpfs) fill(...*testbed.Node) func() {
 	ballast := filepath.Join(d.path, "ballast")
-	if err := os.WriteFile(ballast, make([]byte, 32<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+	if err := os.WriteFile(ballast, make([]byte, 33<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
 		d.t.Fatalf("the disk did not fill: %v", err)
 	}
 	return func() { d.check(os.Remove(ballast)) }

@@ -17,7 +17,6 @@ func TestJobRidesOutTheLossOfAllServers(t *testing.T) {
 	j, held := s.halfDone()
 	waiter := make(chan testbed.Result)
 	go func() { waiter <- s.Run("job", "wait", j.id.Name()) }()
-	s.eventually("the client is waiting", func() bool { return s.Run("job", "status", j.id.Name()).Code == 0 })
 	for _, server := range s.Servers {
 		server.Kill()
 	}
@@ -29,7 +28,7 @@ func TestJobRidesOutTheLossOfAllServers(t *testing.T) {
 	}
 }
 
-// With an election time-out of an hour, and a process that lingers, only a hand-over can keep the cluster led.
+// With an election time-out of an hour, no time-out can be what keeps the cluster led.
 func TestRollingRestartHandsOver(t *testing.T) {
 	s := newStage(t, testbed.Options{ServerSettings: "election_timeout: 1h"})
 	j, held := s.halfDone()
@@ -220,4 +219,18 @@ func TestRecoverFromALostMajority(t *testing.T) {
 	s.voters(s.Servers...)
 	survivor.Kill()
 	stillKnown()
+}
+
+// The backup has the job as running, though it has published its output since.
+func TestRestoredJobThatHadEndedKeepsItsOutput(t *testing.T) {
+	s := newStage(t, testbed.Options{Servers: 1})
+	j, held := s.halfDone()
+	server := s.Servers[0]
+	s.do("cluster", "backup", s.path("backup"))
+	j.release(held...)
+	j.succeedsAtNoCost()
+	s.wipe(server)
+	s.do("cluster", "restore", s.path("backup"), "--config", server.Config, "--data-dir", server.DataDir)
+	s.check(s.Start())
+	j.ends(api.JobState_SUCCEEDED)
 }

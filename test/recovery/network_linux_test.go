@@ -11,17 +11,21 @@ import (
 	"github.com/jobtracker/jobtracker/test/testbed/partition"
 )
 
+func onNetwork(t *testing.T, options testbed.Options) (*stage, *partition.Network) {
+	t.Parallel()
+	network := partition.New()
+	t.Cleanup(network.Close)
+	cluster, err := network.Start(options)
+	return owning(t, cluster, err), network
+}
+
 // An order is delayed on its way to a tracker, which then freezes. Another tracker ends the job, and a later job
 // writes to the same output. Only then does the first tracker wake, and get its order.
 func TestZombieChangesNothing(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []api.TaskKind{api.TaskKind_SETUP, api.TaskKind_MAP, api.TaskKind_COMMIT, api.TaskKind_ABORT} {
 		t.Run(kind.String(), func(t *testing.T) {
-			t.Parallel()
-			network := partition.New()
-			defer network.Close()
-			cluster, err := network.Start(testbed.Options{Servers: 1, Trackers: 1, Slots: mapTasks, ServerSettings: shortGrace})
-			s := owning(t, cluster, err)
+			s, network := onNetwork(t, testbed.Options{Servers: 1, Trackers: 1, Slots: mapTasks, ServerSettings: shortGrace})
 			zombie, j, want := s.Trackers[0], s.newJob(allMaps[0]), api.JobState_SUCCEEDED
 			if kind != api.TaskKind_SETUP {
 				j.submit(0).awaitWinners(mapTasks-1, 0)
@@ -41,7 +45,7 @@ func TestZombieChangesNothing(t *testing.T) {
 			if kind != api.TaskKind_COMMIT {
 				j.release(allMaps[0])
 			}
-			_, err = s.NewTracker("heir", mapTasks)
+			_, err := s.NewTracker("heir", mapTasks)
 			s.check(err)
 			s.check(s.Trackers[1].Start())
 			j.ends(want)
