@@ -97,7 +97,11 @@ func (s *stream) flush(beat bool) {
 	if err != nil {
 		s.closeAtServer()
 	} else if orders != nil {
-		s.send(&s.down, func() { s.process.obey(s, orders) })
+		var running []api.AttemptKey
+		if orders.Welcome != nil {
+			running = s.reign.state.RunningOn(s.process.name)
+		}
+		s.send(&s.down, func() { s.process.obey(s, orders, running) })
 	}
 }
 

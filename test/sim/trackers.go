@@ -29,6 +29,7 @@ type process struct {
 	ledger  *ledger.Ledger
 	stream  *stream
 	heard   time.Time
+	told    map[api.AttemptKey]bool
 	running map[api.AttemptKey]*attempt
 	outputs map[api.AttemptKey]uint64 // digests of map outputs
 }
@@ -47,7 +48,7 @@ func (t *tracker) boot() {
 	}
 	t.incarnation++
 	t.process = &process{
-		tracker: t, running: map[api.AttemptKey]*attempt{}, outputs: map[api.AttemptKey]uint64{},
+		tracker: t, told: map[api.AttemptKey]bool{}, running: map[api.AttemptKey]*attempt{}, outputs: map[api.AttemptKey]uint64{},
 		ledger: ledger.New(&api.TrackerInfo{
 			Name: t.name, FolderId: t.name, Address: t.name, Incarnation: t.incarnation, Capacity: &api.Resources{Slots: t.slots},
 		}),
@@ -112,7 +113,8 @@ func (p *process) drop(s *stream) {
 	}
 }
 
-func (p *process) obey(s *stream, orders *api.Orders) {
+// obey is given, with a welcome, what the log had running here when it was sent.
+func (p *process) obey(s *stream, orders *api.Orders, running []api.AttemptKey) {
 	if p.stream != s {
 		return
 	}
@@ -125,6 +127,12 @@ func (p *process) obey(s *stream, orders *api.Orders) {
 		p.note("stale orders", p.name)
 		p.drop(s)
 		return
+	}
+	for _, assignment := range orders.Launches {
+		p.told[assignment.Attempt.Key()] = true
+	}
+	for _, key := range running {
+		p.require(p.told[key], "the log has %s of job %d running on %s, which even after reconciliation has never heard of it", key, key.Job, p.name)
 	}
 	p.act(actions)
 }
