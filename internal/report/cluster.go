@@ -129,9 +129,13 @@ func WriteCluster(w io.Writer, c Cluster) error {
 
 // WriteTrackers writes a table of trackers.
 func WriteTrackers(w io.Writer, trackers []Tracker) error {
-	table := NewTable(w, "TRACKER", "HEALTH", "SLOTS", "ADDRESS", "LABELS", "DETAIL")
+	table := NewTable(w, "TRACKER", "HEALTH", "SLOTS", "SLOWNESS", "ADDRESS", "LABELS", "DETAIL")
 	for _, t := range trackers {
-		table.Row(t.Name, t.Health, fmt.Sprintf("%d/%d", t.UsedSlots, t.Slots), t.Address, cmp.Or(strings.Join(t.Labels, ","), "-"), t.Detail)
+		slowness := "-"
+		if t.Slowness > 0 {
+			slowness = fmt.Sprintf("%.1fx", t.Slowness)
+		}
+		table.Row(t.Name, t.Health, fmt.Sprintf("%d/%d", t.UsedSlots, t.Slots), slowness, t.Address, cmp.Or(strings.Join(t.Labels, ","), "-"), t.Detail)
 	}
 	return table.Flush()
 }

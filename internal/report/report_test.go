@@ -54,6 +54,16 @@ func TestUsersTextStaysText(t *testing.T) {
 	})
 }
 
+func TestColumnsAlignPastEmptyCells(t *testing.T) {
+	var out strings.Builder
+	table := NewTable(&out, "A", "B")
+	table.Row("long", "")
+	table.Row("a", "b")
+	if err := table.Flush(); err != nil || out.String() != "A     B\nlong\na     b\n" {
+		t.Errorf("got %q, %v", out.String(), err)
+	}
+}
+
 func TestTimeLeftCountsOnlyTheProgressSeen(t *testing.T) {
 	start := time.Now()
 	p := &Progress{width: 80, baseTime: start, baseDone: 0.5, status: &api.JobStatus{

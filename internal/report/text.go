@@ -61,11 +61,16 @@ func terminalWidth(w io.Writer) int {
 }
 
 // Table aligns columns.
-type Table struct{ columns *tabwriter.Writer }
+type Table struct {
+	w       io.Writer
+	columns *tabwriter.Writer
+	aligned *strings.Builder
+}
 
 // NewTable starts a table, under a row of headings if there are any.
 func NewTable(w io.Writer, headings ...string) Table {
-	table := Table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+	aligned := &strings.Builder{}
+	table := Table{w, tabwriter.NewWriter(aligned, 0, 0, 2, ' ', 0), aligned}
 	if len(headings) > 0 {
 		table.Row(headings...)
 	}
@@ -74,9 +79,6 @@ func NewTable(w io.Writer, headings ...string) Table {
 
 // Row adds a row.
 func (t Table) Row(cells ...string) {
-	for len(cells) > 0 && cells[len(cells)-1] == "" {
-		cells = cells[:len(cells)-1]
-	}
 	row := make([]string, len(cells))
 	for i, cell := range cells {
 		row[i] = Line(cell)
@@ -91,8 +93,16 @@ func (t Table) Field(name, value string) {
 	}
 }
 
-// Flush writes the table.
-func (t Table) Flush() error { return t.columns.Flush() }
+// Flush writes the table, with no spaces at the ends of its lines.
+func (t Table) Flush() error {
+	_ = t.columns.Flush() // A Builder never fails.
+	for line := range strings.Lines(t.aligned.String()) {
+		if _, err := fmt.Fprintln(t.w, strings.TrimRight(line, " \n")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Duration rounds to what people care about.
 func Duration(d time.Duration) string {
