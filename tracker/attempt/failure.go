@@ -120,7 +120,14 @@ func (r *run) fail(ctx context.Context, err error) {
 		r.result.Outcome, r.result.Unfetchable = api.Outcome_OUTCOME_FETCH_FAILED, fetch.Maps
 	} else if r.result.Outcome, failure.Cause = storage.Classify(err); isExhaustion(err) {
 		r.result.Outcome = api.Outcome_OUTCOME_UNFIT
+	} else if r.result.Outcome == api.Outcome_OUTCOME_FATAL && r.mayBeTolerated(err) {
+		r.result.Outcome = api.Outcome_OUTCOME_FAILED
 	}
+}
+
+// mayBeTolerated is true of a damaged input, say, in a job that can do without some of its tasks.
+func (r *run) mayBeTolerated(err error) bool {
+	return r.key.TakesSlot() && r.policy.GetToleratedFailuresPercent() > 0 && !errors.Is(err, storage.ErrChanged)
 }
 
 // isExhaustion reports whether the tracker's machine has run out of something, which is no fault of the task.

@@ -76,6 +76,17 @@ func TestDamagedInputFailsEvenAMapperThatStopsEarly(t *testing.T) {
 	}
 }
 
+func TestDamagedInputEndsTheJobUnlessFailuresAreTolerated(t *testing.T) {
+	for percent, want := range map[string]api.Outcome{"0": api.Outcome_OUTCOME_FATAL, "50": api.Outcome_OUTCOME_FAILED} {
+		b := newBench(t)
+		job := b.streaming(nil, "-D", "mapred.max.map.failures.percent="+percent)
+		b.must(os.WriteFile(filepath.Join(b.dir, "in", "plain.gz"), []byte("not compressed\n"), 0o644))
+		if result := b.run(job); result.Outcome != want {
+			t.Errorf("with %s%%: got %v", percent, result)
+		}
+	}
+}
+
 func TestCancellingKillsTheProgramAndDropsItsFiles(t *testing.T) {
 	b := newBench(t)
 	started := filepath.Join(b.dir, "started")

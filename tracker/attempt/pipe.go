@@ -90,9 +90,11 @@ func (p *inputPipe) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// waiting returns the bytes in the pipe.
-func (p *inputPipe) waiting() (n int) {
-	_ = control(p.theirs, func(fd int) { n, _ = unix.IoctlGetInt(fd, ioctlBytesWaiting) }) // A closed pipe holds none.
+func (p *inputPipe) waiting() int  { return bytesWaiting(p.theirs) }
+func (p *outputPipe) waiting() int { return bytesWaiting(p.ours) }
+
+func bytesWaiting(readEnd *os.File) (n int) {
+	_ = control(readEnd, func(fd int) { n, _ = unix.IoctlGetInt(fd, ioctlBytesWaiting) }) // A closed pipe holds none.
 	return n
 }
 

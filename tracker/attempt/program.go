@@ -18,9 +18,6 @@ import (
 	"github.com/jobtracker/jobtracker/tracker/supervise"
 )
 
-// lingerTime is how long a program's children may go on printing after it has exited, as `tee >(...)` does.
-const lingerTime = 250 * time.Millisecond
-
 // site is where and with what environment a program runs.
 type site struct {
 	dir     string
@@ -72,6 +69,12 @@ func (p *plumbing) open(fed bool) error {
 	return err
 }
 
+func (p *plumbing) release() {
+	p.stdin.release()
+	p.stdout.release()
+	p.stderr.release()
+}
+
 func (p *plumbing) close() {
 	p.stdin.close()
 	p.stdout.close()
@@ -121,9 +124,15 @@ func (r *run) execute(ctx context.Context, p *program) error {
 
 	exit, waitErr := process.Wait()
 	stopped := context.Cause(ctx)
-	pipes.settle(process, exit.Lingering, &readers)
+	var lingerErr error
+	if exit.Lingering {
+		lingerErr = pipes.linger(ctx, p, process, &readers)
+	}
+	process.Close()
+	pipes.release()
+	readers.Wait()
 	r.count(api.Counter_CPU_MILLISECONDS, exit.CPU.Milliseconds())
-	if err = cmp.Or(stopped, explainStart(p, waitErr), r.judge(p, exit)); err != nil {
+	if err = cmp.Or(stopped, explainStart(p, waitErr), r.judge(p, exit), lingerErr); err != nil {
 		stop(err)
 	}
 	feeder.Wait()
@@ -153,26 +162,6 @@ func (p *plumbing) feed(ctx context.Context, program *program) error {
 		return err
 	}
 	return p.stdin.ours.Close()
-}
-
-// settle ends the descendants of a program that has exited, and waits for the last of its output to be read.
-func (p *plumbing) settle(process *supervise.Process, lingering bool, readers *sync.WaitGroup) {
-	if lingering {
-		drained := make(chan struct{})
-		go func() {
-			readers.Wait()
-			close(drained)
-		}()
-		select {
-		case <-drained:
-		case <-time.After(lingerTime):
-		}
-	}
-	process.Close()
-	p.stdin.release()
-	p.stdout.release()
-	p.stderr.release()
-	readers.Wait()
 }
 
 func (r *run) siftStderr(p *program, stderr io.Reader) (tail []byte) {

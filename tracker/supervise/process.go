@@ -61,6 +61,9 @@ func (p *Process) Wait() (Exit, error) {
 	return p.exit, p.err
 }
 
+// Busy reports whether any descendant is at work, rather than asleep. It reads the whole process table.
+func (p *Process) Busy() bool { return !p.gone.Load() && sessionIsBusy(p.keeper.pid) }
+
 // Kill sends SIGKILL to the program and all its descendants, and does not wait. It is harmless at any time.
 func (p *Process) Kill() {
 	if !p.gone.Load() {

@@ -35,6 +35,8 @@ func descendants() []int { return nil }
 
 func sessionMembers(int) []int { return nil }
 
+func sessionIsBusy(int) bool { return false }
+
 func claimCgroup() (string, error) { return "", errors.New("macOS has no cgroups") }
 
 func newMemoryLimit(request) memoryLimit { return unlimited{} }

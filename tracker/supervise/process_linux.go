@@ -61,7 +61,15 @@ func family(match func(processEntry) bool) []int {
 	return slices.Clip(found)
 }
 
-type processEntry struct{ pid, parent, session int }
+// sessionIsBusy reports whether a process that a keeper started is running, or waiting for a disk.
+func sessionIsBusy(session int) bool {
+	return slices.ContainsFunc(processTable(), func(p processEntry) bool { return p.session == session && p.pid != session && p.busy })
+}
+
+type processEntry struct {
+	pid, parent, session int
+	busy                 bool
+}
 
 func processTable() []processEntry {
 	var table []processEntry
@@ -76,7 +84,7 @@ func processTable() []processEntry {
 		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 3 {
 			parent, _ := strconv.Atoi(fields[1])
 			session, _ := strconv.Atoi(fields[3])
-			table = append(table, processEntry{pid, parent, session})
+			table = append(table, processEntry{pid, parent, session, fields[0] == "R" || fields[0] == "D"})
 		}
 	}
 	return table
