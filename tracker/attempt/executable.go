@@ -75,7 +75,7 @@ func (s *site) search(word string) (string, error) {
 		}
 		return absolute(word), nil
 	}
-	for _, folder := range filepath.SplitList(s.searchPath()) {
+	for _, folder := range slices.Concat(searchPath(s.environ), s.lastResort) {
 		if path := absolute(filepath.Join(folder, word)); isFile(path, 0o111) {
 			return path, nil
 		}
@@ -83,13 +83,13 @@ func (s *site) search(word string) (string, error) {
 	return "", fmt.Errorf("%s is neither a shipped file nor on the tracker's PATH; ship it with the job, or install it on every tracker", word)
 }
 
-func (s *site) searchPath() string {
-	for _, variable := range slices.Backward(s.environ) {
+func searchPath(environ []string) []string {
+	for _, variable := range slices.Backward(environ) {
 		if path, ok := strings.CutPrefix(variable, "PATH="); ok {
-			return path
+			return filepath.SplitList(path)
 		}
 	}
-	return "/usr/local/bin:/usr/bin:/bin"
+	return []string{"/usr/local/bin", "/usr/bin", "/bin"}
 }
 
 func isFile(path string, anyOf fs.FileMode) bool {

@@ -42,7 +42,7 @@ func (r *run) mapToShuffle(ctx context.Context, in source) error {
 	var combine shuffle.Combiner
 	if work.GetCombiner().GetKind() != nil {
 		combine = func(sorted *shuffle.Records, out *shuffle.Collector) error {
-			return r.apply(ctx, step{combiner, work.GetCombiner(), sortedSource{sorted, &Progress{}}, combinerSink{out}})
+			return r.apply(ctx, step{combiner, work.GetCombiner(), sortedSource{sorted, &Progress{}}, newCombinerSink(out, work)})
 		}
 	}
 	store, task := r.shuffleTask()
@@ -125,7 +125,7 @@ func (r *run) prepare(ctx context.Context, programs ...*api.Program) error {
 	if err != nil {
 		return Fatal(err)
 	}
-	r.site = &site{dir: dir, files: dir, environ: environ}
+	r.site = &site{dir: dir, files: dir, environ: environ, lastResort: searchPath(r.env.Environ())}
 	return nil
 }
 

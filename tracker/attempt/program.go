@@ -23,6 +23,8 @@ type site struct {
 	dir     string
 	files   string // The folder of shipped files, if there are any.
 	environ []string
+	// lastResort is searched after PATH. Hadoop finds a program on the tracker's PATH, whatever -cmdenv says.
+	lastResort []string
 }
 
 // program is one run of the user's code.

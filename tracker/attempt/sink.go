@@ -94,15 +94,31 @@ func (r *run) writePart(records api.Counter, fill func(*partSink) error) error {
 	return r.finishStage()
 }
 
-// combinerSink cuts at its last separator a line that has too few. A combiner is always given one after the key,
-// so this keeps a key that is shorter than the job's number of key fields.
-type combinerSink struct{ sink }
+// combinerSink keeps the mapper's keys whole.
+type combinerSink struct {
+	sink
+	asGiven keyspec.Cut // Cuts a line that still has the form in which the combiner read it.
+}
 
+func newCombinerSink(out sink, work *api.MapReduce) combinerSink {
+	c := combinerSink{out, keyspec.Cut{Separator: work.GetCombiner().GetInputSeparator()}}
+	if bytes.Equal(c.asGiven.Separator, work.GetMapper().GetOutputSeparator()) {
+		c.asGiven.Fields = int(work.GetMapper().GetOutputKeyFields())
+	}
+	return c
+}
+
+// AddLines cuts at its last separator a line that has too few. A combiner is always given one after the key,
+// so this keeps a key that is shorter than the job's number of key fields.
 func (c combinerSink) AddLines(text []byte, cut keyspec.Cut) error {
-	if cut.Fields <= 1 {
+	if cut.Fields <= 1 && bytes.Equal(cut.Separator, c.asGiven.Separator) {
 		return c.sink.AddLines(text, cut)
 	}
 	return eachLine(text, func(line []byte) error {
+		cut := cut
+		if !bytes.Contains(line, cut.Separator) && len(c.asGiven.Separator) > 0 {
+			cut = c.asGiven
+		}
 		key, value := cut.Split(line)
 		if len(key) == len(line) {
 			if last := bytes.LastIndex(line, cut.Separator); last >= 0 {
