@@ -48,7 +48,7 @@ func main() {
 func workloads() []workload { return slices.Concat(headline(), control(), breadth(), scale()) }
 
 func printUsage() {
-	fmt.Fprintln(os.Stderr, "usage: bench [flags] [SET | WORKLOAD]...  (default: headline)")
+	fmt.Fprintln(os.Stderr, "usage: bench [flags] [SET | WORKLOAD]...  (default: headline control)")
 	flag.PrintDefaults()
 	for _, w := range workloads() {
 		fmt.Fprintf(os.Stderr, "  %-10s %s\n", w.set, w.name)
@@ -57,7 +57,7 @@ func printUsage() {
 
 func choose(names []string) (chosen []workload, err error) {
 	if len(names) == 0 {
-		names = []string{"headline"}
+		names = []string{"headline", "control"}
 	}
 	for _, name := range names {
 		named := slices.DeleteFunc(workloads(), func(w workload) bool { return w.set != name && w.name != name })
