@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/jobtracker/jobtracker/api"
@@ -12,6 +14,9 @@ import (
 	"github.com/jobtracker/jobtracker/internal/array"
 	"github.com/jobtracker/jobtracker/internal/report"
 )
+
+// At most fetchedAhead outputs, none over maxFetchedAheadBytes, wait in memory for their turn.
+const fetchedAhead, maxFetchedAheadBytes = 32, 1 << 20
 
 // stdoutRelay prints the stdout of an array's tasks, each whole, as they succeed.
 type stdoutRelay struct {
@@ -55,16 +60,13 @@ func (r *stdoutRelay) Write(data []byte) (n int, err error) {
 }
 
 func (r *stdoutRelay) pass(ctx context.Context, job *api.JobID, events []*api.Event) error {
-	for _, event := range events {
-		wins := []*api.Event{event}
-		if r.order != nil {
-			wins = r.order.Add(event)
+	for wins := range slices.Chunk(r.due(events), fetchedAhead) {
+		sources := make([]source, len(wins))
+		for i, win := range wins {
+			sources[i] = r.fetch(ctx, job, win)
 		}
-		for _, win := range wins {
-			if !array.IsWin(win) || win.Result.GetStdoutBytes() == 0 {
-				continue
-			}
-			if err := r.print(ctx, job, win); r.broken() || ctx.Err() != nil {
+		for i, win := range wins {
+			if err := r.print(job, win, sources[i]); r.broken() || ctx.Err() != nil {
 				return cmp.Or(r.writeErr, ctx.Err())
 			} else if err != nil {
 				r.lost++
@@ -75,12 +77,45 @@ func (r *stdoutRelay) pass(ctx context.Context, job *api.JobID, events []*api.Ev
 	return nil
 }
 
-func (r *stdoutRelay) print(ctx context.Context, job *api.JobID, win *api.Event) error {
+// due picks the wins whose stdout is to be printed now.
+func (r *stdoutRelay) due(events []*api.Event) (wins []*api.Event) {
+	for _, event := range events {
+		if r.order != nil {
+			wins = append(wins, r.order.Add(event)...)
+		} else if array.IsWin(event) {
+			wins = append(wins, event)
+		}
+	}
+	return slices.DeleteFunc(wins, func(win *api.Event) bool { return win.Result.GetStdoutBytes() == 0 })
+}
+
+// source writes one task's stdout.
+type source func(io.Writer) error
+
+// fetch begins at once on an output of middling size, whose cost is the round trip to its tracker.
+func (r *stdoutRelay) fetch(ctx context.Context, job *api.JobID, win *api.Event) source {
+	direct := func(w io.Writer) error { return r.client.Stdout(ctx, job, win, w) }
+	if size := win.Result.StdoutBytes; size <= api.MaxInlineStdout || size > maxFetchedAheadBytes {
+		return direct
+	}
+	var whole bytes.Buffer
+	done := make(chan error, 1)
+	go func() { done <- direct(&whole) }()
+	return func(w io.Writer) error {
+		err := <-done
+		if err == nil {
+			_, err = whole.WriteTo(w)
+		}
+		return err
+	}
+}
+
+func (r *stdoutRelay) print(job *api.JobID, win *api.Event, stdout source) error {
 	if !r.app.json {
-		return r.app.raw(r, func(w io.Writer) error { return r.client.Stdout(ctx, job, win, w) })
+		return r.app.raw(r, stdout)
 	}
 	var text strings.Builder
-	if err := r.client.Stdout(ctx, job, win, &text); err != nil {
+	if err := stdout(&text); err != nil {
 		return err
 	}
 	return report.NewEncoder(r).Encode(taskOutput{win.Attempt.Task, job.AttemptName(win.Attempt.Key()), text.String()})
