@@ -9,8 +9,9 @@ RACE := $(shell command -v "$$(go env CC)" >/dev/null && [ "$$(go env CGO_ENABLE
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.commit=$(COMMIT)' -o bin/jobtracker ./cmd/jobtracker
 
+# Many tests run the built binary, whose changes the test cache cannot see.
 test:
-	go test $(RACE) ./...
+	go test -count=1 $(RACE) ./...
 
 demo: build
 	go run ./test/demo
