@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [browser, s3, deploy, faults]
+  build-tags: [browser, s3, deploy, faults, limits]
 
 linters:
   enable:

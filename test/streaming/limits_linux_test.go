@@ -59,7 +59,7 @@ func underCap(t *testing.T, resident int) capped {
 
 func (c capped) shell(script string) { succeed(c, in(c.dir, exec.Command("sh", "-ec", script))) }
 
-func TestARecordOf256MiB(t *testing.T) {
+func TestARecordWithinTheLimit(t *testing.T) {
 	c := underCap(t, recordResident)
 	c.shell(`{ printf 'k\t'; head -c 268435456 /dev/zero | tr '\0' x; printf '\nl\t1\n'; } > big`)
 	if result := c.run("out", "-input", "big", "-mapper", "cat", "-combiner", "cat", "-reducer", "cat"); result.Code != 0 {
@@ -76,14 +76,14 @@ func TestARecordPastTheLimit(t *testing.T) {
 	c.wantFailure(1, []string{"-input", "in", "-mapper", "cat /dev/zero"}, "in what the mapper printed, a line is longer than 300 MiB")
 }
 
-func TestAFloodOfCounters(t *testing.T) {
+func TestTheLimitOfCounters(t *testing.T) {
 	c := underCap(t, plainResident)
-	write(t, c.dir, "m.awk", `BEGIN { for (i = 0; i < 1000000; i++) printf "reporter:counter:g,c%d%0*d,1\n", i, i < 10 ? 5000 : 1, 0 > "/dev/stderr" }`)
+	write(t, c.dir, "m.awk", `BEGIN { for (i = 0; i < 200000; i++) printf "reporter:counter:g,c%d%0*d,1\n", i, i < 10 ? 5000 : 1, 0 > "/dev/stderr" }`)
 	_, result := c.parts("out", "-input", "in", "-file", "m.awk", "-mapper", "awk -f m.awk", "-D", "mapred.map.tasks=1")
-	says(t, result, fmt.Sprintf("Dropped counter updates=%d", 1_000_000-api.MaxCounters), fmt.Sprintf(`\tc10{%d}=1\n`, api.MaxCounterNameBytes-2))
+	says(t, result, fmt.Sprintf("Dropped counter updates=%d", 200_000-api.MaxCounters), fmt.Sprintf(`\tc10{%d}=1\n`, api.MaxCounterNameBytes-2))
 }
 
-func TestALogKeepsItsHeadAndTail(t *testing.T) {
+func TestALogPastTheLimitKeepsItsHeadAndTail(t *testing.T) {
 	c := underCap(t, plainResident)
 	_, result := c.parts("out", "-input", "in", "-D", "mapred.map.tasks=1", "-mapper", `sh -c 'exec >&2; echo first; yes "a line of a talkative mapper" | head -c 1000000000; echo last'`)
 	log := succeed(t, c.command("job", "logs", strings.Replace(jobName(result), "job", "attempt", 1)+"_m_000000_0"))
@@ -93,7 +93,7 @@ func TestALogKeepsItsHeadAndTail(t *testing.T) {
 	}
 }
 
-func TestTheLargestEnvironment(t *testing.T) {
+func TestTheLimitsOfTheEnvironment(t *testing.T) {
 	c := underCap(t, plainResident)
 	conf := func(count, valueBytes int) string {
 		var text strings.Builder
@@ -109,7 +109,7 @@ func TestTheLargestEnvironment(t *testing.T) {
 	c.wantFailure(3, []string{"-input", "in", "-conf", conf(8, most)}, "the limit is 1048576")
 }
 
-func TestShippedBytes(t *testing.T) {
+func TestTheLimitOfShippedBytes(t *testing.T) {
 	c := underCap(t, plainResident)
 	c.shell(fmt.Sprintf("head -c %d /dev/urandom > most; echo > one; cat most one > over", api.MaxShippedBytes))
 	job := func(files string) []string {
@@ -120,7 +120,7 @@ func TestShippedBytes(t *testing.T) {
 	c.wantOutput("134217729\t\n", "in-place", "-input", "in", "-D", "mapred.map.tasks=1", "-files", "file://"+c.dir+"/over", "-mapper", "sh -c 'wc -c < over'")
 }
 
-func TestManyInputs(t *testing.T) {
+func TestTheLimitOfInputs(t *testing.T) {
 	c := underCap(t, plainResident)
 	const count = 10_000
 	names := []string{"-input"}
@@ -135,7 +135,7 @@ func TestManyInputs(t *testing.T) {
 	c.wantFailure(1, names, "the limit is 1048576; use a glob")
 }
 
-func TestTooManyTasks(t *testing.T) {
+func TestTheLimitsOfTasks(t *testing.T) {
 	c := underCap(t, 2*plainResident)
 	c.shell(fmt.Sprintf("seq %d > lines", api.MaxSplits+1))
 	c.wantFailure(1, []string{"-input", "lines", "-inputformat", "NLineInputFormat"}, "more than 1000000 maps")
@@ -143,7 +143,7 @@ func TestTooManyTasks(t *testing.T) {
 	c.wantFailure(3, []string{"-input", "in", "-numReduceTasks", "100001"}, "0 to 100000")
 }
 
-func TestAnArchiveStaysInItsFolder(t *testing.T) {
+func TestAnArchiveIsLimitedToItsFolder(t *testing.T) {
 	c := underCap(t, plainResident)
 	c.shell("mkdir d; echo x > escaped; tar -C d -Pcf up.tar ../escaped; rm escaped")
 	c.wantFailure(1, []string{"-input", "in", "-archives", "up.tar", "-mapper", "cat"}, `up\.tar.*leads out of the archive's folder`)
