@@ -34,7 +34,7 @@ func (a *app) backupCommand() *cobra.Command {
 				return fmt.Errorf("%s exists, and a backup replaces nothing; choose another name", path)
 			}
 			if err := report.WriteWhole(path, func(w io.Writer) error { return c.Backup(ctx, w) }); err != nil {
-				return err
+				return fmt.Errorf("back up to %s: %w", path, err)
 			}
 			return a.done("Saved the cluster to %s", path)
 		}),
@@ -83,6 +83,9 @@ What the lost servers had committed and this one had not received is gone. Never
 			config, err := a.serverConfig(n)
 			if err != nil {
 				return err
+			}
+			if _, err := os.Stat(n.dataDir); err != nil {
+				return fmt.Errorf("%w; name the data folder of a server that survived", err)
 			}
 			if err := server.Recover(config); err != nil {
 				return err

@@ -19,7 +19,7 @@ import (
 
 const drainPollInterval = 200 * time.Millisecond
 
-var errNoLeader = errors.New("the cluster has no leader: a majority of its servers must run, and reach each other")
+var errNoLeader = errors.New("no leader: a majority of the servers must run, and reach each other; a server's log says what it lacks")
 
 func (a *app) clusterCommand() *cobra.Command {
 	return parent("cluster", "Inspect, change, back up and restore the cluster",

@@ -62,7 +62,7 @@ func Open(config Config, machine Machine) (*Node, error) {
 	for _, work := range []func(){
 		func() { port.serve(n.life) },
 		func() { n.inbox.run(n.transport.NetworkTransport.Consumer()) },
-		n.publishViews, n.bootstrap, n.countSilence, n.checkHangUps, n.elect, n.takeSnapshots, n.stopLibrary,
+		n.publishViews, n.bootstrap, n.countSilence, n.checkHangUps, n.elect, n.explainOutages, n.takeSnapshots, n.stopLibrary,
 		func() { n.eachTerm(n.steward) },
 	} {
 		n.workers.Go(work)

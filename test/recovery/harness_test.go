@@ -111,6 +111,11 @@ func (s *stage) givesUp(node *testbed.Node, why string) {
 	}
 }
 
+func (s *stage) awaitLog(node *testbed.Node, text string) {
+	s.t.Helper()
+	s.eventually(fmt.Sprintf("%s logs %q", node.Name, text), func() bool { return strings.Contains(s.read(node.Log), text) })
+}
+
 func (s *stage) read(path string) string {
 	s.t.Helper()
 	text, err := os.ReadFile(path)

@@ -70,7 +70,8 @@ func TestWipedServerReturnsAsANewMember(t *testing.T) {
 	s.wipe(wiped)
 	s.check(wiped.Start())
 	s.check(behind.Start())
-	s.eventually("the wiped server says why it waits", func() bool { return strings.Contains(s.read(wiped.Log), "a majority of the old servers") })
+	s.awaitLog(wiped, "a majority of the old servers")
+	s.awaitLog(behind, "it needs 2 of the 3 voters")
 	s.refused("no leader", "cluster", "status")
 
 	s.check(s.Start())
@@ -135,7 +136,7 @@ func TestReplaceAServerByAnother(t *testing.T) {
 	s.refused("start it first", "cluster", "add", fourth.Address)
 	fourth.Args = []string{"server", "--config", s.path("server-4.yaml"), "--data-dir", fourth.DataDir, "--join"}
 	s.check(fourth.Start())
-	s.eventually("the new server listens", func() bool { return strings.Contains(s.read(fourth.Log), "serving") })
+	s.awaitLog(fourth, "serving")
 	s.do("cluster", "add", fourth.Address)
 	s.voters(append([]*testbed.Node{fourth}, s.Servers...)...)
 
@@ -144,7 +145,6 @@ func TestReplaceAServerByAnother(t *testing.T) {
 	s.do("cluster", "remove", leaving.Address)
 	s.voters(fourth, s.Servers[1], s.Servers[2])
 	s.refused("is not a member", "cluster", "remove", leaving.Address)
-	leaving.Stop()
 
 	// Trackers and clients were configured before the fourth existed.
 	s.lead(fourth)
@@ -154,12 +154,14 @@ func TestReplaceAServerByAnother(t *testing.T) {
 	stillKnown()
 	j.release(held...)
 	j.succeedsAtNoCost()
+	s.awaitLog(leaving, "was removed")
 }
 
 func TestRestoreFromABackup(t *testing.T) {
 	s := newStage(t, testbed.Options{})
 	stillKnown := s.remember()
 	j, held := s.halfDone()
+	once := strings.TrimSpace(s.do("run", "--detach", "--retries", "0", "--label", "nowhere=true", "--", "true"))
 	backup, first := s.path("monday.backup"), s.Servers[0]
 	s.do("cluster", "backup", backup)
 	s.refused("replaces nothing", "cluster", "backup", backup)
@@ -183,6 +185,7 @@ func TestRestoreFromABackup(t *testing.T) {
 
 	s.voters(s.Servers...)
 	stillKnown()
+	s.refused("run-once", "job", "wait", once)
 	j.release(held...)
 	j.succeedsWithNoFailure()
 	if next := strings.TrimSpace(s.do("run", "--detach", "--", "true")); next == forgotten {
@@ -196,16 +199,17 @@ func TestRecoverFromALostMajority(t *testing.T) {
 	stillKnown := s.remember()
 	j, held := s.halfDone()
 	survivor, returner := s.Servers[2], s.Servers[1]
-	recover := []string{"cluster", "recover", "--config", survivor.Config, "--data-dir", survivor.DataDir}
+	recovery := []string{"cluster", "recover", "--config", survivor.Config, "--data-dir", survivor.DataDir}
 	s.voters(s.Servers...)
-	s.refused("in use", recover...)
+	s.refused("in use", recovery...)
+	s.refused("a server that survived", "cluster", "recover", "--config", survivor.Config, "--data-dir", s.path("typo"))
 	survivor.Stop()
 	s.leader()
-	s.refused("nothing to recover", recover...)
+	s.refused("nothing to recover", recovery...)
 
 	s.wipe(s.Servers[0])
 	returner.Kill()
-	s.do(recover...)
+	s.do(recovery...)
 	s.check(survivor.Start())
 	stillKnown()
 
@@ -214,6 +218,7 @@ func TestRecoverFromALostMajority(t *testing.T) {
 	j.release(held...)
 	j.succeedsWithNoFailure()
 	s.refused("another cluster", "cluster", "add", returner.Address)
+	s.awaitLog(returner, "start this server with an empty data folder")
 	s.wipe(returner)
 	s.check(s.Start())
 	s.voters(s.Servers...)

@@ -31,7 +31,7 @@ func farSocket(conn net.Conn) string {
 	if err != nil {
 		return ""
 	}
-	sockets, _ := proc.NetTCP()
+	sockets, _ := proc.NetTCP() //nolint:staticcheck // Netlink is faster, but a test has few sockets.
 	near, far := conn.LocalAddr().(*net.TCPAddr), conn.RemoteAddr().(*net.TCPAddr)
 	for _, socket := range sockets {
 		if socket.LocalPort == uint64(far.Port) && socket.RemPort == uint64(near.Port) {
