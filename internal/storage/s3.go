@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -15,8 +16,12 @@ import (
 	"github.com/jobtracker/jobtracker/internal/storage/paths"
 )
 
-// tidyTimeout bounds the removal of what an interrupted step has left.
-const tidyTimeout = 30 * time.Second
+const (
+	// tidyTimeout bounds the removal of what an interrupted step has left.
+	tidyTimeout = 30 * time.Second
+	// onePutBytes is the size below which a file takes one request rather than three.
+	onePutBytes = 8 << 20
+)
 
 // s3Client is made at first use, so that a process with no use for S3 reads none of its configuration.
 var s3Client = sync.OnceValues(func() (*objects.Client, error) { return objects.New(context.Background()) })
@@ -93,6 +98,17 @@ func (s s3FS) open(ctx context.Context, file Entry, start, stop int64) (io.ReadC
 }
 
 func (s s3FS) put(ctx context.Context, uri string, content io.Reader) error {
+	start, err := io.ReadAll(io.LimitReader(content, onePutBytes))
+	switch {
+	case err != nil:
+		return err
+	case len(start) < onePutBytes:
+		return s.client.Put(ctx, uri, start)
+	}
+	return s.putInParts(ctx, uri, io.MultiReader(bytes.NewReader(start), content))
+}
+
+func (s s3FS) putInParts(ctx context.Context, uri string, content io.Reader) error {
 	upload, err := s.client.Begin(ctx, uri, "put")
 	if err != nil {
 		return err

@@ -118,7 +118,9 @@ func makeBuckets() error {
 			time.Sleep(100 * time.Millisecond)
 		}
 	}
-	return nil
+	// SeaweedFS 4.18 can lose an upload that begins while a bucket has no other: seaweedfs/seaweedfs#10273.
+	_, err := admin.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: aws.String(bucket), Key: aws.String("always-pending")})
+	return err
 }
 
 // useOnly leaves this process and its children no way to reach AWS, or to find any credentials but the tests' own.

@@ -37,7 +37,8 @@ var outputTests = map[string]func(Place){
 		}
 		job := p.StartJob()
 		p.Must(job.Commit(job.Succeed(0, 0, text.String())))
-		p.Holds("out", Files{"part-00000": text.String(), "_SUCCESS": ""})
+		p.Write(Files{"put": text.String()})
+		p.Holds("", Files{"out/part-00000": text.String(), "out/_SUCCESS": "", "put": text.String()})
 	},
 	"a job with no files has an output": func(p Place) {
 		p.Must(p.StartJob().Commit())
