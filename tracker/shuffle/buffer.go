@@ -6,8 +6,6 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/jobtracker/jobtracker/internal/keyspec"
 )
 
@@ -61,15 +59,14 @@ func (b *buffer) reset() {
 	b.latest.reset()
 }
 
-// add returns false if there is no room.
-func (b *buffer) add(key, value, sortKey []byte) bool {
+// add returns false if there is no room. It needs the sort key's hash only while it is grouping.
+func (b *buffer) add(key, value, sortKey []byte, hash uint32) bool {
 	if !b.grouping {
 		return b.append(key, value, sortKey)
 	}
 	if b.lookups++; b.lookups == groupingWindow {
 		b.grouping, b.lookups, b.hits = b.hits >= minHits, 0, 0
 	}
-	hash := uint32(xxh3.Hash(sortKey))
 	slot := b.find(hash, sortKey)
 	if *slot != 0 && b.repeat(slotOffset(*slot), key, value) {
 		b.hits++
@@ -110,7 +107,7 @@ func (b *buffer) append(key, value, sortKey []byte) bool {
 		size += len(sortKey)
 	}
 	end := (offset + size + 3) &^ 3
-	if end > cap(b.arena) || len(b.entries) == cap(b.entries) {
+	if end > cap(b.arena) || len(key)+len(value) > MaxRecordBytes || len(b.entries) == cap(b.entries) {
 		return false
 	}
 	b.arena = b.arena[:end]

@@ -1,7 +1,6 @@
 package shuffle
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -73,46 +72,29 @@ func (m *mapTask) collector(size int) *Collector {
 
 // Add copies one record.
 func (c *Collector) Add(key, value []byte) error {
-	if len(key)+len(value) > MaxRecordBytes {
-		return fmt.Errorf("a record of %d bytes is over the limit of %d MiB; print shorter lines", len(key)+len(value), MaxRecordBytes>>20)
-	}
 	sortKey := key
 	if c.order != nil {
 		c.sortKey = c.order.AppendSortKey(c.sortKey[:0], key)
 		sortKey = c.sortKey
 	}
-	if c.buffer.add(key, value, sortKey) {
+	var hash uint32
+	if c.buffer.grouping {
+		hash = hashOf(sortKey)
+	}
+	if c.buffer.add(key, value, sortKey, hash) {
 		return nil
 	}
-	if err := c.spill(); err != nil || c.buffer.add(key, value, sortKey) {
+	return c.addAfterSpill(key, value, sortKey)
+}
+
+func (c *Collector) addAfterSpill(key, value, sortKey []byte) error {
+	if len(key)+len(value) > MaxRecordBytes {
+		return fmt.Errorf("a record of %d bytes is over the limit of %d MiB; print shorter lines", len(key)+len(value), MaxRecordBytes>>20)
+	}
+	if err := c.spill(); err != nil || c.buffer.add(key, value, sortKey, hashOf(sortKey)) {
 		return err
 	}
 	return c.spillAlone(key, value)
-}
-
-// AddLines adds a record for each line of text. Only LF ends a line.
-func (c *Collector) AddLines(text []byte, cut keyspec.Cut) error {
-	separator, simple := cut.FirstByte()
-	for len(text) > 0 {
-		line := text
-		if end := bytes.IndexByte(text, '\n'); end >= 0 {
-			line, text = text[:end], text[end+1:]
-		} else {
-			text = nil
-		}
-		var key, value []byte
-		if !simple {
-			key, value = cut.Split(line)
-		} else if at := bytes.IndexByte(line, separator); at >= 0 {
-			key, value = line[:at], line[at+1:]
-		} else {
-			key = line
-		}
-		if err := c.Add(key, value); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (c *Collector) spill() error {
