@@ -45,8 +45,8 @@ func (m *Mapper[K, V]) Emit(key K, value V) {
 	}
 }
 
-// run returns how many records were combined away.
-func (m *Mapper[K, V]) run(s Step[K, V], in io.Reader) (absorbed uint64, err error) {
+// run returns how many records went into combining.
+func (m *Mapper[K, V]) run(s Step[K, V], in io.Reader) (combined uint64, err error) {
 	if m.sorted = s.reduces() > 0; s.Combine != nil {
 		m.table = newTable(s.Combine, cmp.Or(s.CombineBytes, defaultCombineBytes), func(key []byte, value V) {
 			m.note(m.out.Add(key, m.values.encode(value)))
@@ -66,9 +66,9 @@ func (m *Mapper[K, V]) run(s Step[K, V], in io.Reader) (absorbed uint64, err err
 		}
 	}
 	if m.table != nil {
-		absorbed = m.table.finish()
+		combined = m.table.finish()
 	}
-	return absorbed, blocks.Err()
+	return combined, blocks.Err()
 }
 
 // wholeLines relies on the tracker, which ends every line.

@@ -56,7 +56,7 @@ func jobOf(c *client.Client, step Runnable, index int, program []byte) (client.J
 		return client.Job{}, err
 	}
 	job, err := c.Streaming(slices.Concat([]string{
-		"-input", p.input, "-output", p.output, "-numReduceTasks", strconv.Itoa(p.reduces),
+		"-input", p.input, "-output", p.output, "-D", "mapreduce.job.reduces=" + strconv.Itoa(p.reduces),
 		"-D", "mapreduce.job.name=" + cmp.Or(p.name, filepath.Base(os.Args[0])),
 	}, p.options)...)
 	if err != nil {

@@ -41,7 +41,7 @@ type table[V any] struct {
 	longKeys   []byte // Each is a uint32 length, then the key.
 	extraBytes int    // What the values point to.
 	batch      []slot[V]
-	absorbed   uint64
+	combined   uint64
 
 	seed    maphash.Seed
 	mask    tag
@@ -57,7 +57,7 @@ func newTable[V any](combine func(a, b V) V, budgetBytes int, spill func(key []b
 }
 
 func (t *table[V]) add(key []byte, value V, extraBytes int) {
-	if len(key) > maxShortKey {
+	if t.combined++; len(key) > maxShortKey {
 		t.addLong(key, value)
 	} else if t.batch = append(t.batch, slot[V]{shortTag(key), value}); len(t.batch) == batchRecords {
 		t.addBatch()
@@ -105,7 +105,6 @@ func (t *table[V]) addBatch() {
 		}
 		if s := &slots[at]; s.high != 0 {
 			s.value = t.combine(s.value, record.value)
-			t.absorbed++
 		} else {
 			*s = *record
 			t.used++
@@ -121,7 +120,6 @@ func (t *table[V]) addLong(key []byte, value V) {
 	for ; t.slots[at].high != 0; at = (at + 1) & (len(t.slots) - 1) {
 		if s := &t.slots[at]; s.low == fresh.low && s.high >= longMark && bytes.Equal(t.longKey(s.tag), key) {
 			s.value = t.combine(s.value, value)
-			t.absorbed++
 			return
 		}
 	}
@@ -178,9 +176,9 @@ func (t *table[V]) spillAll() {
 	t.used, t.longKeys, t.extraBytes = 0, t.longKeys[:0], 0
 }
 
-// finish spills the rest, and returns how many records were combined away.
+// finish spills the rest, and returns how many records it was given.
 func (t *table[V]) finish() uint64 {
 	t.addBatch()
 	t.spillAll()
-	return t.absorbed
+	return t.combined
 }

@@ -34,8 +34,8 @@ func TestTheTableCombinesInOrderWithinItsBudget(t *testing.T) {
 				t.Fatalf("it holds %d bytes", held)
 			}
 		}
-		if absorbed := table.finish(); !maps.Equal(got, want) || absorbed+spilled != records {
-			t.Fatalf("%d absorbed and %d spilled; %d keys, want %d", absorbed, spilled, len(got), len(want))
+		if combined := table.finish(); !maps.Equal(got, want) || combined != records || spilled > records {
+			t.Fatalf("%d combined and %d spilled; %d keys, want %d", combined, spilled, len(got), len(want))
 		}
 	})
 }

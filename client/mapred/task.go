@@ -90,10 +90,10 @@ func (s Step[K, V]) runTask(asked gotask.Task, streams streams) error {
 		return err
 	}
 	task := &Task{out: gotask.NewWriter(streams.out), log: streams.log, counters: map[counter]*int64{}}
-	var absorbed uint64
+	var combined uint64
 	if asked.Map {
 		m := &Mapper[K, V]{Task: task, keys: keys, values: values, file: os.Getenv("mapreduce_map_input_file")}
-		absorbed, err = m.run(s, streams.in)
+		combined, err = m.run(s, streams.in)
 	} else {
 		err = s.reduce(&Reducer{task}, &groups[K, V]{keys: keys, values: values, records: gotask.NewReader(streams.in, func([]byte) {})})
 	}
@@ -101,5 +101,5 @@ func (s Step[K, V]) runTask(asked gotask.Task, streams streams) error {
 	if err = cmp.Or(err, task.err); err != nil {
 		return err
 	}
-	return task.out.Close(absorbed)
+	return task.out.Close(combined)
 }

@@ -3,7 +3,7 @@
 // The tracker starts the program with a variable that names a step and its side. A map reads lines of text on stdin,
 // and a reduce a stream of sorted records. Both write a stream of records on stdout:
 //
-//	stream  magic | record ... | 00 | uvarint how many more records were combined into these
+//	stream  magic | record ... | 00 | uvarint how many records were combined into these, or 0
 //	record  uvarint len(key)+1 | uvarint len(value) | key | value
 //
 // The magic sets the stream apart from what the program printed before it, and the end mark shows that it is whole.

@@ -33,15 +33,15 @@ func TestAStreamComesBackWholeOrSaysThatItIsNot(t *testing.T) {
 				t.Fatal("a record was refused")
 			}
 		}
-		absorbed := rapid.Uint64().Draw(t, "absorbed")
-		if err := w.Close(absorbed); err != nil {
+		combined := rapid.Uint64().Draw(t, "combined")
+		if err := w.Close(combined); err != nil {
 			t.Fatal(err)
 		}
 		whole := stream.String()
 		for _, from := range []io.Reader{strings.NewReader(whole + after), iotest.OneByteReader(strings.NewReader(whole + after))} {
 			got, stray, r := readAll(from)
-			if r.Err() != nil || !reflect.DeepEqual(got, want) || stray != before+after || r.Absorbed() != absorbed {
-				t.Fatalf("got %q, stray %q, %d absorbed, %v", got, stray, r.Absorbed(), r.Err())
+			if r.Err() != nil || !reflect.DeepEqual(got, want) || stray != before+after || r.Combined() != combined {
+				t.Fatalf("got %q, stray %q, %d combined, %v", got, stray, r.Combined(), r.Err())
 			}
 		}
 		cut := whole[:rapid.IntRange(0, len(whole)-1).Draw(t, "cut")]

@@ -19,7 +19,7 @@ type Reader struct {
 	stray        func([]byte)
 	begun, ended bool
 	key, value   []byte
-	absorbed     uint64
+	combined     uint64
 }
 
 // NewReader hands stray whatever comes before or after the stream.
@@ -39,8 +39,8 @@ func (r *Reader) Key() []byte { return r.key }
 // Value returns the present record's value.
 func (r *Reader) Value() []byte { return r.value }
 
-// Absorbed returns what the writer gave to Close.
-func (r *Reader) Absorbed() uint64 { return r.absorbed }
+// Combined returns what the writer gave to Close.
+func (r *Reader) Combined() uint64 { return r.combined }
 
 // Err returns nil only if the stream was whole.
 func (r *Reader) Err() error {
@@ -98,7 +98,7 @@ func (r *Reader) parse(data []byte) (size int, err error) {
 	case n == 0 || m == 0:
 		return 0, nil
 	case first == 0:
-		r.ended, r.absorbed = true, second
+		r.ended, r.combined = true, second
 		return n + m, nil
 	case first-1 > MaxRecordBytes || second > MaxRecordBytes-(first-1):
 		return 0, errDamaged

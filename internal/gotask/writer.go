@@ -35,8 +35,8 @@ func (w *Writer) Add(key, value []byte) error {
 	return err
 }
 
-// Close ends the stream, and so declares it whole. Absorbed is the number of records that combining has saved.
-func (w *Writer) Close(absorbed uint64) error {
-	_, _ = w.to.Write(binary.AppendUvarint([]byte{0}, absorbed))
+// Close ends the stream, and so declares it whole. Combined is the number of records that went into combining.
+func (w *Writer) Close(combined uint64) error {
+	_, _ = w.to.Write(binary.AppendUvarint([]byte{0}, combined))
 	return w.to.Flush()
 }

@@ -28,9 +28,9 @@ func (r *run) executeGo(ctx context.Context, s step) error {
 				return err
 			}
 		}
-		if absorbed := int64(records.Absorbed()); absorbed > 0 {
-			r.count(api.Counter_MAP_OUTPUT_RECORDS, absorbed)
-			r.count(api.Counter_COMBINE_INPUT_RECORDS, absorbed+printed)
+		if combined := int64(records.Combined()); combined > 0 {
+			r.count(api.Counter_MAP_OUTPUT_RECORDS, combined-printed) // The collector counts the rest.
+			r.count(api.Counter_COMBINE_INPUT_RECORDS, combined)
 			r.count(api.Counter_COMBINE_OUTPUT_RECORDS, printed)
 		}
 		// The program's exit explains a short stream better than the stream can.
