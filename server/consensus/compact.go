@@ -38,11 +38,15 @@ func (s *logStore) anchor(snapshot raft.SnapshotMeta) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.sinceDue = 0
-	for _, cost := range s.costs[snapshot.Index-s.span.first+1:] {
-		s.sinceDue += int64(cost)
-	}
+	s.sinceDue = total(s.costs[snapshot.Index-s.span.first+1:])
 	return nil
+}
+
+func total(costs []uint32) (sum int64) {
+	for _, cost := range costs {
+		sum += int64(cost)
+	}
+	return sum
 }
 
 // DeleteRange is how the library both compacts the log and cuts off a conflicting end.

@@ -60,6 +60,7 @@ func openLog(d disk, fault *fault, limit int64, create bool) (*logStore, error) 
 		if s.span, s.costs, err = checkLog(d); err != nil {
 			return nil, err
 		}
+		s.sinceDue = total(s.costs)
 	}
 	if s.file, err = openLogFile(d, false); err != nil {
 		return nil, d.unwritable(logFileName, err)

@@ -1,6 +1,7 @@
 package consensus
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -46,7 +47,12 @@ func (n *Node) takeSnapshots() {
 			return
 		case <-n.folder.log.due:
 		}
-		if err := await(n.life, n.raft.Snapshot()); err != nil && n.life.Err() == nil {
+		switch err := await(n.life, n.raft.Snapshot()); {
+		case errors.Is(err, raft.ErrNothingNewToSnapshot):
+			// After a restart, entries arrive before any is applied.
+			pause(n.life, n.config.ElectionTimeout/silenceSteps, nil)
+			n.folder.log.due.raise()
+		case err != nil && n.life.Err() == nil:
 			n.log.Warn("cannot take a snapshot, so the log grows until the next", "error", err)
 		}
 	}

@@ -187,6 +187,18 @@ func TestSnapshotsBoundTheLog(t *testing.T) {
 	}
 }
 
+func TestServerThatRestartsOftenStillTakesSnapshots(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, smallSnapshots)
+	s := c.servers[0]
+	for range 12 {
+		s.crash()
+		c.start(s)
+		c.write(1)
+	}
+	eventually(t, "there is a snapshot", func() bool { return s.folder.log.snapshotIndex() > 0 })
+}
+
 func TestRepeatedAppendOfCompactedEntriesSucceeds(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, smallSnapshots)

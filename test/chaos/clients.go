@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -147,7 +148,7 @@ func (w *witnesses) check(ctx context.Context) error {
 	w.tally.count(operations, len(history))
 	if verdict, info := porcupine.CheckOperationsVerbose(model, history, patience); verdict != porcupine.Ok {
 		page := w.path("history.html")
-		return fmt.Errorf("the clients' history is %s, not linearizable: see %s (%v)", verdict, page, porcupine.VisualizePath(model, info, page))
+		return errors.Join(fmt.Errorf("the clients' history is not shown to be linearizable (%s): see %s", verdict, page), porcupine.VisualizePath(model, info, page))
 	}
 	if err := w.checkSubmissions(ctx, history); err != nil {
 		return err
