@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/jobtracker/jobtracker/internal/local"
 	"github.com/jobtracker/jobtracker/internal/storage/storagetest"
 	"github.com/jobtracker/jobtracker/test/testbed"
 )
@@ -192,6 +193,16 @@ func TestTroubleIsNamedOnTheCommandLine(t *testing.T) {
 		}
 	}
 	p.Holds("", nil)
+
+	var ports local.Ports
+	defer ports.Release()
+	nobody, err := ports.Reserve()
+	p.Must(err)
+	cmd := testbed.Command(binary, "streaming", "-input", "s3://data/in", "-output", p.URI("out"))
+	cmd.Env = append(cmd.Env, "AWS_ENDPOINT_URL_S3=http://"+nobody, "AWS_MAX_ATTEMPTS=1")
+	if result := testbed.Run(cmd); result.Code != 1 || !strings.Contains(result.Stderr, "the store cannot be reached: dial tcp "+nobody) {
+		t.Error(result)
+	}
 }
 
 func TestTheHadoopShell(t *testing.T) {

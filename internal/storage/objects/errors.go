@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/http"
 	"syscall"
 
@@ -34,6 +35,9 @@ func explain(err error, action, uri string, unmet error) error {
 func cause(err error, uri string, unmet error) error {
 	if missing, ok := errors.AsType[credentialsError](err); ok {
 		return missing
+	}
+	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
+		return fmt.Errorf("the store cannot be reached: %w; check the endpoint and the network", dial)
 	}
 	answer, answered := errors.AsType[smithy.APIError](err)
 	response, responded := errors.AsType[*smithyhttp.ResponseError](err)
