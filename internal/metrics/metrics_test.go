@@ -44,7 +44,10 @@ func TestServe(t *testing.T) {
 	defer set.serve(listener, holder, ready)()
 	expect := func(path string, status int, parts ...string) {
 		t.Helper()
-		response := must(http.Get("http://" + address + path))
+		response, err := http.Get("http://" + address + path)
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer response.Body.Close()
 		body := string(must(io.ReadAll(response.Body)))
 		for _, part := range parts {
