@@ -36,7 +36,7 @@ func TestFailureComesFirst(t *testing.T) {
 	page.body = first
 	page.has(http.StatusOK, "status 7", "<pre>err 2</pre>", attempt)
 
-	s.get("/attempts/"+attempt).has(http.StatusOK, "status 7", "<pre>err 2</pre>", "<pre>out 2</pre>")
+	s.await("/attempts/"+attempt, "<pre>err 2</pre>").has(http.StatusOK, "status 7", "<pre>out 2</pre>")
 	s.get("/jobs/"+job+"/attempts?outcome=failed").has(http.StatusOK, "m_000001_0").lacks("m_000000_0")
 }
 
@@ -44,7 +44,7 @@ func TestLongLogs(t *testing.T) {
 	s := adminSite(t)
 	job := finish(t, "--", "sh", "-c", "seq -f 'out %g.' 50000; seq -f 'err %g.' 50000 >&2")
 	path := "/attempts/" + attemptOf(job, "m_000000_0")
-	s.await(path, "err 50000.").has(http.StatusOK, "out 1.", path+"/stderr", path+"/stdout").lacks("err 1.", "out 50000.")
+	s.await(path, "out 1.").has(http.StatusOK, "err 50000.", path+"/stderr", path+"/stdout").lacks("err 1.", "out 50000.")
 	for _, stream := range []string{"/stderr", "/stdout"} {
 		log := s.get(path + stream)
 		if lines, kind := strings.Count(log.body, "\n"), log.header.Get("Content-Type"); lines != 50000 || !strings.HasPrefix(kind, "text/plain") {
