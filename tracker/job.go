@@ -44,7 +44,7 @@ func (t *Tracker) jobOf(grant *api.JobGrant) *job {
 		})
 	}
 	j.environ = t.environ(j.user)
-	j.workspace = workspace.New(workspace.Config{Dir: j.dir, Files: grant.Spec.GetFiles(), User: j.user, Source: j})
+	j.workspace = workspace.New(workspace.Config{Dir: j.dir, Files: grant.Spec.GetFiles(), User: j.user, Source: j, Tmp: grant.Spec.GetMapReduce() != nil})
 	t.jobs[seq] = j
 	return j
 }

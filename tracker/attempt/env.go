@@ -13,6 +13,7 @@ import (
 // so folders and log files should be made on first use. The tracker removes the folders when Run returns.
 type Env interface {
 	// WorkDir returns the attempt's private folder, which holds the job's shipped files and belongs to User.
+	// For a map or a reduce, it holds a workspace.TmpFolder too.
 	WorkDir(ctx context.Context) (string, error)
 	// Start runs a program as User, under the attempt's memory limit. It may be called more than once.
 	Start(supervise.Command) (*supervise.Process, error)

@@ -14,6 +14,7 @@ import (
 	"github.com/jobtracker/jobtracker/internal/storage/paths"
 	"github.com/jobtracker/jobtracker/tracker/shuffle"
 	"github.com/jobtracker/jobtracker/tracker/supervise"
+	"github.com/jobtracker/jobtracker/tracker/workspace"
 )
 
 // bench is an Env of real processes and folders, and a leader that runs one attempt at a time.
@@ -51,6 +52,7 @@ func (b *bench) must(err error) {
 func (b *bench) WorkDir(context.Context) (string, error) {
 	b.workDirs++
 	dir := b.t.TempDir()
+	b.must(os.Mkdir(filepath.Join(dir, workspace.TmpFolder), 0o700))
 	for name, content := range b.shipped {
 		b.must(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o555))
 	}

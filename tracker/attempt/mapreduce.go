@@ -3,13 +3,13 @@ package attempt
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/internal/jobconf"
 	"github.com/jobtracker/jobtracker/tracker/shuffle"
+	"github.com/jobtracker/jobtracker/tracker/workspace"
 )
 
 func (r *run) runMap(ctx context.Context) error {
@@ -111,16 +111,12 @@ func (r *run) prepare(ctx context.Context, programs ...*api.Program) error {
 	if err != nil {
 		return err
 	}
-	tmp := filepath.Join(dir, "tmp")
-	if err := r.env.User().Do(func() error { return os.Mkdir(tmp, 0o700) }); err != nil && !os.IsExist(err) {
-		return err
-	}
 	if err := r.openStage(ctx, dir); err != nil {
 		return err
 	}
 	environ, err := jobconf.Environment(r.env.Environ(), r.spec, jobconf.Task{
 		Job: r.grant.GetId(), Attempt: r.key, User: r.grant.GetUser(), Maps: r.assignment.GetMaps(),
-		Split: r.assignment.GetSplit(), WorkOutputDir: r.stage.Dir(), TmpDir: tmp,
+		Split: r.assignment.GetSplit(), WorkOutputDir: r.stage.Dir(), TmpDir: filepath.Join(dir, workspace.TmpFolder),
 	})
 	if err != nil {
 		return Fatal(err)

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -21,6 +22,9 @@ import (
 
 const filesFolder = "files"
 
+// TmpFolder is the name, in an attempt's folder, of its own temporary folder.
+const TmpFolder = "tmp"
+
 // untouched is the time given to a fresh folder. Any change to its entries moves it.
 var untouched = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
@@ -30,6 +34,7 @@ type Config struct {
 	Files  []*api.ShippedFile
 	User   *supervise.User // Who works in it. Nil means the tracker's own user.
 	Source Source
+	Tmp    bool // Each folder holds an empty TmpFolder, unless a file has that name.
 }
 
 // Workspace is safe for concurrent use.
@@ -45,10 +50,11 @@ type Workspace struct {
 
 // New does no I/O.
 func New(config Config) *Workspace {
+	config.Tmp = config.Tmp && !slices.ContainsFunc(config.Files, func(file *api.ShippedFile) bool { return file.Name == TmpFolder })
 	return &Workspace{config: config, fetching: make(chan struct{}, 1)}
 }
 
-// Take returns a folder that holds the shipped files and nothing else.
+// Take returns a folder that holds what the Config names and nothing else.
 func (w *Workspace) Take(ctx context.Context) (string, error) {
 	w.mu.Lock()
 	if last := len(w.spare) - 1; last >= 0 {
@@ -74,14 +80,18 @@ func (w *Workspace) Take(ctx context.Context) (string, error) {
 // Reuse keeps a folder for the job's next attempt, if its last left it as it was.
 // That saves short tasks a good part of their cost. Otherwise the caller removes it.
 func (w *Workspace) Reuse(dir string) bool {
-	info, err := os.Lstat(dir)
-	if err != nil || info.Mode() != fs.ModeDir|0o700 || !info.ModTime().Equal(untouched) {
+	if !isUntouched(dir) || w.config.Tmp && !isUntouched(filepath.Join(dir, TmpFolder)) {
 		return false
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.spare = append(w.spare, dir)
 	return true
+}
+
+func isUntouched(dir string) bool {
+	info, err := os.Lstat(dir)
+	return err == nil && info.Mode() == fs.ModeDir|0o700 && info.ModTime().Equal(untouched)
 }
 
 // fetchOnce does not remember a failure: it may be the attempt's own, such as a kill.
@@ -155,6 +165,16 @@ func (w *Workspace) furnish(dir string) error {
 			return err
 		}
 	}
+	if w.config.Tmp {
+		tmp := filepath.Join(dir, TmpFolder)
+		if err := errors.Join(os.Mkdir(tmp, 0o700), w.handOver(tmp)); err != nil {
+			return err
+		}
+	}
+	return w.handOver(dir)
+}
+
+func (w *Workspace) handOver(dir string) error {
 	if err := os.Chtimes(dir, time.Time{}, untouched); err != nil || w.config.User == nil {
 		return err
 	}

@@ -101,6 +101,17 @@ func TestOnlyAnUntouchedFolderIsReused(t *testing.T) {
 	}
 }
 
+func TestAFolderIsReusedOnlyWithItsTmpEmpty(t *testing.T) {
+	w := New(Config{Dir: filepath.Join(t.TempDir(), "job"), Tmp: true})
+	dir := must(w.Take(t.Context()))
+	if !w.Reuse(dir) || must(w.Take(t.Context())) != dir {
+		t.Error("an untouched folder was not reused")
+	}
+	if err := os.WriteFile(filepath.Join(dir, TmpFolder, "x"), nil, 0o600); err != nil || w.Reuse(dir) {
+		t.Errorf("a folder was reused with a file in tmp, or %v", err)
+	}
+}
+
 func TestFailedFetchIsTriedAgain(t *testing.T) {
 	from := &source{chunk: []byte("wrong")}
 	w := newWorkspace(t, from, blobFile("f", []byte("right")))
