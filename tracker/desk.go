@@ -8,8 +8,12 @@ import (
 	"github.com/jobtracker/jobtracker/tracker/ledger"
 )
 
-// goodbyePatience bounds the wait for the leader to hear that the tracker is stopping.
-const goodbyePatience = time.Second
+const (
+	// goodbyePatience bounds the wait for the leader to hear that the tracker is stopping.
+	goodbyePatience = time.Second
+	// maxReportDelay bounds how long a success waits for others to share its report.
+	maxReportDelay = 25 * time.Millisecond
+)
 
 // desk is the tracker as its link sees it.
 type desk struct{ *Tracker }
@@ -26,6 +30,7 @@ func (d desk) Obey(orders *api.Orders) error {
 	if d.stopping {
 		return nil
 	}
+	unsent := d.ledger.Census().Unsent
 	actions, err := d.ledger.Obey(orders)
 	if err != nil {
 		return err
@@ -34,7 +39,7 @@ func (d desk) Obey(orders *api.Orders) error {
 		d.holder.SetRevoked(orders.Revocations.Serials)
 	}
 	d.spawn(d.act(actions))
-	if d.ledger.Census().Unsent > 0 {
+	if d.ledger.Census().Unsent > unsent {
 		d.link.Wake()
 	}
 	return nil
@@ -99,12 +104,26 @@ func (t *Tracker) finish(result *api.Result) *run {
 		return nil // Reported as killed, an attempt that must run at most once would run again.
 	}
 	begun := t.act(t.ledger.Finish(result))
-	t.link.Wake()
+	t.reportSoon(result)
 	if len(begun) == 0 {
 		return nil
 	}
 	t.spawn(begun[1:])
 	return begun[0]
+}
+
+// reportSoon lets successes gather while more tasks than that are queued, so that no slot idles for it.
+// Each report costs every server a sync of its log, which is more than a short task costs.
+func (t *Tracker) reportSoon(result *api.Result) {
+	census := t.ledger.Census()
+	switch {
+	case census.Unsent >= census.Queued || result.Outcome != api.Outcome_OUTCOME_SUCCEEDED || !result.Attempt.Key().Kind.IsWork():
+		t.link.Wake()
+	case t.reportTimer == nil:
+		t.reportTimer = time.AfterFunc(maxReportDelay, t.link.Wake)
+	case census.Unsent == 1:
+		t.reportTimer.Reset(maxReportDelay)
+	}
 }
 
 func (t *Tracker) connect() {

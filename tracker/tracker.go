@@ -10,6 +10,7 @@ import (
 	"net"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -61,6 +62,8 @@ type Tracker struct {
 	purges   map[uint64]chan struct{} // Closed when that job's files are gone.
 	stopping bool
 	work     sync.WaitGroup // Attempts and the removal of their files.
+
+	reportTimer *time.Timer // Under mu. Nil until a result has waited.
 
 	teardown []func() // Run last to first.
 	stop     context.CancelCauseFunc

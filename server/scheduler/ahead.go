@@ -14,7 +14,7 @@ const (
 	proofOfBrevity = 3
 	// lookAhead is the work queued for each slot, in one to maxDepth tasks.
 	lookAhead = 25 * time.Millisecond
-	maxDepth  = 16
+	maxDepth  = 64
 	// longWait in a tracker's queue shows that the tasks before it were not short after all.
 	longWait = time.Second
 )

@@ -144,7 +144,7 @@ func TestQueuedTasksAreTakenBack(t *testing.T) {
 		r := newRig(t, 5*time.Millisecond)
 		r.addTrackers(2, 1)
 		job := r.submit("ann", array(200, nil), longAfter(100, 100))
-		r.pass(500 * time.Millisecond)
+		r.pass(longWait * 3 / 4)
 		if counts := r.state.Job(job).Status().Maps; counts.Succeeded != 199 || counts.LaunchedAttempts != 200 {
 			t.Errorf("behind one long task: %v", counts)
 		}

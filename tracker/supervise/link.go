@@ -39,7 +39,7 @@ func spawnKeeper() (*keeperLink, error) {
 		return nil, errors.Join(err, requests.Close())
 	}
 	defer syscall.Close(theirControl)
-	pid, err := syscall.ForkExec(binary, []string{keeperName}, &syscall.ProcAttr{
+	pid, err := forkKeeper(binary, &syscall.ProcAttr{
 		Dir:   "/",
 		Env:   []string{keeperVariable + "=1", "GOMAXPROCS=2", "GOGC=25"},
 		Files: []uintptr{null.Fd(), null.Fd(), null.Fd(), requestsFD: uintptr(theirRequests), controlFD: uintptr(theirControl)},

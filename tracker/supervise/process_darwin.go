@@ -15,6 +15,10 @@ func ownBinary() (string, error) { return os.Executable() }
 
 func becomeKeeper() error { return nil }
 
+func forkKeeper(binary string, attributes *syscall.ProcAttr) (int, error) {
+	return syscall.ForkExec(binary, []string{keeperName}, attributes)
+}
+
 func confine(_ *syscall.SysProcAttr, files []int) {
 	for _, fd := range files {
 		syscall.CloseOnExec(fd)

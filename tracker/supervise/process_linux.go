@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,7 +21,27 @@ func ownBinary() (string, error) { return "/proc/self/exe", nil }
 
 func becomeKeeper() error {
 	_ = os.WriteFile("/proc/self/comm", []byte(keeperName), 0) // Only for ps.
+	setTimerSlack(usualSlack) // Programs inherit this thread's.
 	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+}
+
+const (
+	usualSlack  = 50 * time.Microsecond
+	keeperSlack = 5 * time.Millisecond
+)
+
+// forkKeeper lets the new process's timers run late. Go's monitor thread would otherwise wake
+// every 20 µs while the keeper waits for a program, which costs as much as starting a short one.
+func forkKeeper(binary string, attributes *syscall.ProcAttr) (int, error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	setTimerSlack(keeperSlack)
+	defer setTimerSlack(0) // Zero is the thread's default.
+	return syscall.ForkExec(binary, []string{keeperName}, attributes)
+}
+
+func setTimerSlack(slack time.Duration) {
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0) // Only speed depends on it.
 }
 
 func confine(attributes *syscall.SysProcAttr, _ []int) { attributes.Pdeathsig = syscall.SIGKILL }
