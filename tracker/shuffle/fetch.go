@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
 
 	"github.com/jobtracker/jobtracker/api"
 )
@@ -147,7 +148,7 @@ func (d *download) run(ctx context.Context, client api.ShuffleClient) error {
 		attempt := d.maps[place].attempt
 		request.Tasks, request.Numbers = append(request.Tasks, attempt.Task), append(request.Numbers, attempt.Number)
 	}
-	stream, err := client.FetchPartition(ctx, request)
+	stream, err := client.FetchPartition(ctx, request, grpc.ForceCodecV2(&receivingCodec{CodecV2: plainCodec()}))
 	for err == nil {
 		var message *api.PartitionData
 		if message, err = stream.Recv(); err == nil {

@@ -21,6 +21,7 @@ const (
 func ServerOptions() []grpc.ServerOption {
 	return []grpc.ServerOption{
 		grpc.WriteBufferSize(128 << 10),
+		grpc.ForceServerCodecV2(sendingCodec{plainCodec()}),
 		// A frozen reduce must give up its turn.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: maxSilence, Timeout: 2 * maxSilence}),
 	}
@@ -101,10 +102,14 @@ func (u *upload) lose(place uint32, cause error) {
 func (u *upload) add(place uint32, s segment) error {
 	u.message.Maps, u.message.Lengths = append(u.message.Maps, place), append(u.message.Lengths, uint64(s.length))
 	for s.length > 0 {
+		if u.message.Data == nil {
+			u.message.Data = *payloadPool.Get(0)
+		}
 		start := len(u.message.Data)
 		n := min(s.length, int64(messageBytes-start))
-		u.message.Data = append(u.message.Data, make([]byte, n)...)
+		u.message.Data = u.message.Data[:start+int(n)]
 		if err := readFile(s.path, u.message.Data[start:], s.offset); err != nil {
+			clear(u.message.Data[start:])
 			u.lose(place, err)
 		}
 		s.offset, s.length = s.offset+n, s.length-n
@@ -119,6 +124,6 @@ func (u *upload) add(place uint32, s segment) error {
 
 func (u *upload) send() error {
 	err := u.stream.Send(u.message)
-	u.message, u.sent = &api.PartitionData{Data: u.message.Data[:0]}, time.Now()
+	u.message, u.sent = &api.PartitionData{}, time.Now()
 	return err
 }
