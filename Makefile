@@ -20,7 +20,7 @@ chaos: build
 	go run ./test/chaos $(ARGS)
 
 bench: build
-	go run ./test/bench $(ARGS)
+	JOBTRACKER_BINARY=bin/jobtracker go run ./test/bench $(ARGS)
 
 generate:
 	cd api && $(BUF) generate && $(BUF) generate --template rest/buf.gen.yaml --path rest

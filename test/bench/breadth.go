@@ -13,7 +13,9 @@ import (
 
 const (
 	smallBytes = 1 * megabyte
-	largeBytes = 64 * megabyte
+	// A word count takes about ten times as long a byte as a sort.
+	largeCountBytes = 64 * megabyte
+	largeSortBytes  = 256 * megabyte
 )
 
 // breadth holds the shapes that the headline jobs lack. On its large input, each should beat its pipeline.
@@ -33,7 +35,7 @@ func breadth() []workload {
 		}),
 		counting("gzip", "gzip input", input{compressor: "gzip"}, `gzip -dc "$1" |`, plainWordCount),
 		counting("bzip2", "bzip2 input", input{compressor: "bzip2"}, `bzip2 -dc "$1" |`, plainWordCount),
-		counting("files", "Files of 32 kB", input{files: largeBytes / (32 << 10)}, `cat "$1"/* |`, plainWordCount),
+		counting("files", "Files of 32 kB", input{files: largeCountBytes / (32 << 10)}, `cat "$1"/* |`, plainWordCount),
 		counting("embedded", "Embedded mode", input{}, `< "$1"`, func(b *bench) contender {
 			return contender{name: "jobtracker", run: func(in, out string) error {
 				return b.execute(testbed.Command(b.cluster.Binary, streamingArgs(in, out, 2, b.wordScripts())...))
@@ -47,9 +49,8 @@ func breadth() []workload {
 func smallAndLarge(name string, describe func(*bench) race) workload {
 	return workload{"breadth", name, func(b *bench) error {
 		large := describe(b)
-		large.input.bytes = largeBytes
 		small := large
-		small.input.bytes, small.input.files, small.peers = smallBytes, large.input.files*smallBytes/largeBytes, slices.Clone(large.peers)
+		small.input.bytes, small.input.files, small.peers = smallBytes, large.input.files*smallBytes/large.input.bytes, slices.Clone(large.peers)
 		small.peers[0].target = 0
 		if err := small.run(b); err != nil {
 			return err
@@ -61,7 +62,7 @@ func smallAndLarge(name string, describe func(*bench) race) workload {
 func sorting(name, title string, reduces int, lines lines) workload {
 	return smallAndLarge(name, func(b *bench) race {
 		return race{
-			title: title, input: input{lines: lines},
+			title: title, input: input{lines: lines, bytes: largeSortBytes},
 			ours: b.streaming(reduces, catAndCat...), peers: []contender{b.sortPeer(1, "")},
 		}
 	})
@@ -70,7 +71,7 @@ func sorting(name, title string, reduces int, lines lines) workload {
 func plainWordCount(b *bench) contender { return b.streaming(2, b.wordScripts()...) }
 
 func counting(name, title string, in input, reader string, ours func(*bench) contender) workload {
-	in.lines = text
+	in.lines, in.bytes = text, largeCountBytes
 	return smallAndLarge(name, func(b *bench) race {
 		return race{title: title, input: in, ours: ours(b), peers: []contender{b.shell("shell pipeline", 1, reader+" "+wordPipeline)}}
 	})
@@ -82,7 +83,7 @@ func numericOrder(b *bench) race {
 		return n
 	}
 	return race{
-		title: "KeyFieldBased comparator", input: input{lines: scores},
+		title: "KeyFieldBased comparator", input: input{lines: scores, bytes: largeSortBytes},
 		order: func(a, b []byte) int { return cmp.Or(score(b)-score(a), byKey(a, b)) },
 		ours: b.streaming(2, slices.Concat(catAndCat, []string{
 			"-D", "stream.num.map.output.key.fields=2",

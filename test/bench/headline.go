@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"time"
 )
@@ -54,7 +55,8 @@ func (b *bench) sortPeer(target float64, keys string) contender {
 
 func goWordCount(b *bench) error {
 	program := b.path("wordcount")
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", program, "github.com/jobtracker/jobtracker/client/mapred/examples/wordcount")
+	build := exec.Command("go", "build", "-o", program, "github.com/jobtracker/jobtracker/client/mapred/examples/wordcount")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if err := b.execute(build); err != nil {
 		return err
 	}
