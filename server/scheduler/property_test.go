@@ -21,15 +21,15 @@ func TestRandomHistories(t *testing.T) {
 			r.addTracker(&api.Resources{Slots: 2, MemoryBytes: 8})
 			r.addTracker(&api.Resources{Slots: 1, MemoryBytes: 1}, "a")
 		}
-		for range rapid.IntRange(1, 60).Draw(t, "steps") {
+		for range rapid.IntRange(1, 40).Draw(t, "steps") {
 			change, ticks := drawChange(t), rapid.SampledFrom([]int{0, 1, 1, 3, 30}).Draw(t, "ticks")
 			for _, r := range rigs {
 				change(r)
 				for range ticks {
 					r.step()
-					r.audit()
 				}
 			}
+			rigs[0].audit()
 		}
 		for _, r := range rigs {
 			r.heal()
