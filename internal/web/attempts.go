@@ -31,8 +31,8 @@ func (d *dashboard) attempts(ctx context.Context, r *http.Request) (page, error)
 	view := attemptList{jobHeading: d.heading(r, job.Status, "attempts")}
 	here := view.Here
 	filter := timeline.Filter{Outcome: timeline.Outcome(here.Get("outcome")), Kind: here.Get("kind"), Tracker: here.Get("tracker")}
-	view.Read, err = d.histories.read(ctx, job.Status, func(table *timeline.Table) {
-		attempts, total := table.List(filter, here.skipped(), rowsPerPage, nowUs())
+	view.Read, err = d.histories.read(ctx, job.Status, func(table *timeline.Table, asOfUs int64) {
+		attempts, total := table.List(filter, here.skipped(), rowsPerPage, asOfUs)
 		view.Attempts, view.Pager = attempts, here.pager(total)
 		view.Choices = []choice{
 			{"outcome", []string{"running", "succeeded", "failed", "killed", "lost", "recalled"}},
@@ -66,8 +66,8 @@ func (d *dashboard) attempt(ctx context.Context, r *http.Request) (page, error) 
 		return page{}, err
 	}
 	view := attemptPage{jobHeading: d.heading(r, job.Status, "attempts")}
-	view.Read, err = d.histories.read(ctx, job.Status, func(table *timeline.Table) {
-		view.Siblings, _ = table.List(timeline.Filter{Task: &key}, 0, table.Len(), nowUs())
+	view.Read, err = d.histories.read(ctx, job.Status, func(table *timeline.Table, asOfUs int64) {
+		view.Siblings, _ = table.List(timeline.Filter{Task: &key}, 0, table.Len(), asOfUs)
 	})
 	if i := slices.IndexFunc(view.Siblings, func(a timeline.Attempt) bool { return a.Key == key }); i >= 0 {
 		view.Attempt = &view.Siblings[i]

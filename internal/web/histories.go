@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -37,6 +38,7 @@ type history struct {
 	mu      sync.Mutex
 	table   *timeline.Table
 	next    uint64   // The first event that the table lacks.
+	lastUs  int64    // The time of the last that it has.
 	reading *reading // Nil while nothing reads.
 }
 
@@ -50,8 +52,9 @@ func newHistories(ctx context.Context, cluster *client.Client) *histories {
 	return &histories{ctx: ctx, cluster: cluster}
 }
 
-// read lends use the job's table, and says what part of the job's events that holds: 1 if all.
-func (hs *histories) read(ctx context.Context, status *api.JobStatus, use func(*timeline.Table)) (float64, error) {
+// read says what part of the job's events its table holds: 1 if all. It lends use the table, with the time up to which
+// that is true, so that an attempt whose end has not been read does not pass for a straggler.
+func (hs *histories) read(ctx context.Context, status *api.JobStatus, use func(table *timeline.Table, asOfUs int64)) (float64, error) {
 	h := hs.find(status)
 	ctx, cancel := context.WithTimeout(ctx, catchUpTime)
 	defer cancel()
@@ -69,10 +72,11 @@ func (hs *histories) read(ctx context.Context, status *api.JobStatus, use func(*
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	use(h.table)
 	if h.next >= status.Events {
+		use(h.table, cmp.Or(status.EndedUs, nowUs()))
 		return 1, nil
 	}
+	use(h.table, h.lastUs)
 	return float64(h.next) / float64(status.Events), nil
 }
 
@@ -130,6 +134,7 @@ func (h *history) fetch(cluster *client.Client, job *api.JobID, from uint64) err
 		h.mu.Lock()
 		for _, event := range page.Events {
 			h.table.Add(event)
+			h.lastUs = event.TimeUs
 		}
 		h.next, from = page.Next, page.Next
 		h.mu.Unlock()

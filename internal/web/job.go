@@ -13,7 +13,10 @@ import (
 	"github.com/jobtracker/jobtracker/internal/web/timeline"
 )
 
-const runningShown = 10
+const (
+	runningShown  = 10
+	failuresShown = 5
+)
 
 var priorities = []api.Priority{api.Priority_VERY_HIGH, api.Priority_HIGH, api.Priority_NORMAL, api.Priority_LOW, api.Priority_VERY_LOW}
 
@@ -68,16 +71,14 @@ func (d *dashboard) job(ctx context.Context, r *http.Request) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	status, now := job.Status, nowUs()
+	status := job.Status
 	view := jobPage{jobHeading: d.heading(r, status, "overview"), Stages: stages(status), Groups: counterGroups(status), Running: longestRunning(job)}
 	from, _ := time.ParseDuration(view.Here.Get("from")) // Anything else shows the whole job.
 	to, _ := time.ParseDuration(view.Here.Get("to"))
-	window := timeline.NewWindow(status.SubmittedUs, cmp.Or(status.EndedUs, now), from, to)
-	view.Read, err = d.histories.read(ctx, status, func(table *timeline.Table) {
-		const failuresShown = 5
-		now := cmp.Or(status.EndedUs, now)
-		view.Chart, view.Skews = table.Chart(window, cluster.Elections, now), table.Skews(now)
-		view.Failures, view.Failed = table.List(timeline.Filter{Outcome: timeline.Failed}, 0, failuresShown, now)
+	window := timeline.NewWindow(status.SubmittedUs, cmp.Or(status.EndedUs, nowUs()), from, to)
+	view.Read, err = d.histories.read(ctx, status, func(table *timeline.Table, asOfUs int64) {
+		view.Chart, view.Skews = table.Chart(window, cluster.Elections, asOfUs), table.Skews(asOfUs)
+		view.Failures, view.Failed = table.List(timeline.Filter{Outcome: timeline.Failed}, 0, failuresShown, asOfUs)
 	})
 	if view.Failed == 1 && status.Failure.GetAttempt() != nil {
 		view.Failures = nil

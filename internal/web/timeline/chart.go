@@ -114,8 +114,9 @@ func (t *Table) rows(window Window, nowUs int64) (rows, rowOf []*Row) {
 	own := len(used)
 	if own > maxRows {
 		own = maxRows - 1
+	} else {
+		slices.SortFunc(used, byName)
 	}
-	slices.SortFunc(used[:own], byName)
 	rowOf = make([]*Row, len(attempts))
 	for place, tracker := range used {
 		if place < own {

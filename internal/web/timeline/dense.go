@@ -63,7 +63,7 @@ type load struct {
 // add counts an attempt, and reports whether it needs a bar.
 func (l *load) add(r *record, window Window, nowUs int64) bool {
 	from, to := window.percent(r.startUs)*columns/100, window.percent(r.endOr(nowUs))*columns/100
-	if first, last := int(from), int(to); r.key(0).TakesSlot() {
+	if first, last := int(from), int(to); r.key(0).TakesSlot() && !r.mayBeQueued(nowUs) {
 		l.whole[r.kind][first]++
 		l.whole[r.kind][last]--
 		l.part[r.kind][first] -= from - float64(first)
@@ -118,7 +118,11 @@ func outline(busy []float64, peak float64) string {
 	var path strings.Builder
 	path.WriteString("M0 100")
 	for _, running := range busy {
-		fmt.Fprintf(&path, "V%.0fh1", 100-100*running/peak)
+		height := 100 * running / peak
+		if running > 1e-9 { // Any work shows, beside a much busier tracker too.
+			height = max(height, 4)
+		}
+		fmt.Fprintf(&path, "V%.0fh1", 100-height)
 	}
 	return path.String() + "V100z"
 }

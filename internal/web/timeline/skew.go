@@ -62,7 +62,7 @@ func (t *Table) survey(kind api.TaskKind, nowUs int64) survey {
 	for i := range t.records {
 		r := &t.records[i]
 		state := r.state()
-		if api.TaskKind(r.kind) != kind || r.cleanupTry > 0 || state == Failed || state == Lost || (state == Killed && r.backup) {
+		if api.TaskKind(r.kind) != kind || r.cleanupTry > 0 || r.mayBeQueued(nowUs) || state == Failed || state == Lost || (state == Killed && r.backup) {
 			continue
 		}
 		if len(s.slowest) < slowestShown || length(r) > length(s.slowest[slowestShown-1]) {

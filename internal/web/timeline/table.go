@@ -50,6 +50,12 @@ func (r *record) endOr(nowUs int64) int64 {
 	return r.endUs
 }
 
+// mayBeQueued is true of a fresh attempt. Trackers hold short tasks beyond their slots, and only an end tells the wait from the run.
+func (r *record) mayBeQueued(nowUs int64) bool {
+	const longestWait = 2 * time.Second
+	return r.endUs == 0 && nowUs-r.startUs < longestWait.Microseconds()
+}
+
 func (r *record) state() Outcome {
 	if r.endUs == 0 {
 		return Running

@@ -104,9 +104,9 @@ func TestLargeJobKeepsItsOneFailureInView(t *testing.T) {
 	if shown := bars(chart); len(shown) != 1 || shown[0].Key.Task != 31_499 || chart.Attempts != len(runs) {
 		t.Fatalf("%d attempts have the bars %v", chart.Attempts, shown)
 	}
-	own, rest := chart.Rows[maxRows-2], chart.Rows[maxRows-1]
+	own, rest := chart.Rows[0], chart.Rows[maxRows-1]
 	if own.Tracker != "node-99" || rest.Others != 100-(maxRows-1) {
-		t.Errorf("the last rows are for %q and for %d others", own.Tracker, rest.Others)
+		t.Errorf("the first and last rows are for %q and for %d others", own.Tracker, rest.Others)
 	}
 	if full := "M0 100" + strings.Repeat("V0h1", columns) + "V100z"; own.Outlines[0].Path != full || rest.Outlines[0].Path != full {
 		t.Errorf("trackers that were always busy have the outlines\n%s\n%s", own.Outlines[0].Path, rest.Outlines[0].Path)
@@ -168,6 +168,13 @@ func TestSkewNamesItsCause(t *testing.T) {
 		if skews := tableOf(runs).Skews(originUs + 10*second); len(skews) != 1 || skews[0].Verdict != want || skews[0].Median != time.Second {
 			t.Errorf("want %q, got %+v", want, skews)
 		}
+	}
+}
+
+func TestFreshAttemptIsNoStraggler(t *testing.T) {
+	table := tableOf([]run{{toUs: 1000, outcome: api.Outcome_OUTCOME_SUCCEEDED}, {key: api.AttemptKey{Task: 1}}})
+	if fresh, later := table.Skews(originUs + second)[0], table.Skews(originUs + 3*second)[0]; fresh.Skewed || !later.Skewed {
+		t.Errorf("after 1 s: %s After 3 s: %s", fresh.Verdict, later.Verdict)
 	}
 }
 
