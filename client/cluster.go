@@ -15,6 +15,9 @@ import (
 // leaderlessAfter is how long Cluster waits for a leader before it settles for a follower's view.
 const leaderlessAfter = time.Second
 
+// deadLeaderPoll is how often a follower is asked again while it still passes calls to a leader that is gone.
+const deadLeaderPoll = 50 * time.Millisecond
+
 // Cluster describes the servers, trackers and queues. With no leader, it has only the servers, and Leader is empty.
 func (c *Client) Cluster(ctx context.Context) (*api.Cluster, error) {
 	quiet := &retrier{client: c, patience: leaderlessAfter}
@@ -43,8 +46,12 @@ func (c *Client) viewOf(ctx context.Context, address string) *api.Cluster {
 	if err != nil {
 		return nil
 	}
-	view, _ := api.NewJobTrackerClient(conn).GetCluster(ctx, &api.GetClusterRequest{})
-	return view
+	for ; ; time.Sleep(deadLeaderPoll) {
+		view, err := api.NewJobTrackerClient(conn).GetCluster(ctx, &api.GetClusterRequest{})
+		if code := api.CodeOf(err); code != api.Refusal_NO_LEADER && code != api.Refusal_NOT_LEADER {
+			return view
+		}
+	}
 }
 
 // SetQueue creates or replaces a queue. It and the calls below are for admins.

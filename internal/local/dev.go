@@ -79,6 +79,11 @@ func Dev(ctx context.Context, options DevOptions, ready func(DevCluster) error) 
 		}
 		defer os.RemoveAll(d.Dir)
 	}
+	lock, err := claim(d.Dir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
 	defer d.stop()
 	if err := d.start(ctx); err != nil || ctx.Err() != nil {
 		return err
@@ -126,9 +131,6 @@ func (d *dev) configure() (config.Client, error) {
 		if addresses[i], err = d.ports.Reserve(); err != nil {
 			return config.Client{}, err
 		}
-	}
-	if err := os.MkdirAll(d.Dir, passable); err != nil {
-		return config.Client{}, err
 	}
 	if _, err := config.Init(d.Dir, addresses); err != nil {
 		return config.Client{}, err

@@ -33,7 +33,7 @@ func TestDev(t *testing.T) {
 	u.must(err)
 	defer page.Body.Close()
 	u.equal(page.Status, "200 OK")
-	u.exits(1, words("dev --dir cluster --ui-listen 127.0.0.1:0"), "did not start", "in use")
+	u.exits(1, words("dev --dir cluster --ui-listen 127.0.0.1:0"), "in use by another `jobtracker dev`")
 
 	for _, node := range cluster.Nodes {
 		if node.Address == view.Leader {

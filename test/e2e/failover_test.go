@@ -46,8 +46,10 @@ func TestWithNoMajorityNothingRuns(t *testing.T) {
 	t.Parallel()
 	cluster := testbed.ForTest(t, testbed.Options{Trackers: testbed.None})
 	u := newUser(t, cluster)
-	u.killLeader(cluster)
-	cluster.Follower(nil).Kill()
+	leader, err := cluster.Leader(t.Context())
+	u.must(err)
+	cluster.Follower(leader).Kill() // First, so that the survivor can never win an election.
+	leader.Kill()
 	run, status := u.start(words("run --workdir . touch ran")...), u.start("cluster", "status", "--json")
 	run.exits(1, "reached 1 of 3 servers, and a majority is 2", "connection refused")
 	u.absent("ran")
