@@ -2,6 +2,7 @@ package client
 
 import (
 	"os"
+	"path"
 	"strings"
 
 	"github.com/jobtracker/jobtracker/api"
@@ -9,15 +10,16 @@ import (
 	"github.com/jobtracker/jobtracker/internal/storage/paths"
 )
 
-const maxDefaultNameBytes = 120
-
 // Command is a job that runs a command once or, if its Items are then set, once for each.
-// In the arguments, {} stands for the item.
+// In the arguments, {} stands for the item. It is named after its program alone, since every user sees the name.
 func Command(words ...string) Job {
-	return Job{Spec: &api.JobSpec{
-		Name: api.Text(strings.Join(words, " "), maxDefaultNameBytes),
-		Work: &api.JobSpec_Array{Array: &api.Array{Command: words, Count: 1}},
-	}}
+	spec := &api.JobSpec{Work: &api.JobSpec_Array{Array: &api.Array{Command: words, Count: 1}}}
+	if len(words) > 0 {
+		// A whole command line given as one word is a mistake, but may still hold a secret.
+		program, _, _ := strings.Cut(words[0], " ")
+		spec.Name = api.Text(path.Base(program), api.MaxNameBytes)
+	}
+	return Job{Spec: spec}
 }
 
 // Streaming is the job that Hadoop Streaming's arguments describe. Relative paths begin at the working folder.

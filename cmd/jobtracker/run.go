@@ -69,7 +69,7 @@ func addPlacementFlags(flags *pflag.FlagSet, r *array.Request) {
 	flags.StringArrayVar(&r.Archives, "archive", nil, "ship a zip or tar file, given as `PATH[#NAME]` or a URI, and unpack it there")
 	flags.StringVar(&r.WorkDir, "workdir", "", "run in this `DIR`, which every tracker must see, and not in a private one")
 	flags.StringArrayVar(&r.Env, "env", nil, "set `NAME=VALUE`; NAME alone passes on its value here")
-	flags.StringVar(&r.Spec.Name, "name", "", "the job's `NAME` (default: its command)")
+	flags.StringVar(&r.Spec.Name, "name", "", "the job's `NAME` (default: its program)")
 	flags.StringVar(&r.Spec.Queue, "queue", "", "submit to this `QUEUE`")
 	flags.Var(parsed[api.Priority]{&r.Spec.Priority, parsePriority}, "priority", "the job's `PRIORITY`: VERY_HIGH, HIGH, NORMAL, LOW or VERY_LOW")
 	flags.Uint32Var(&policy.Resources.Slots, "slots", 0, "each task takes `N` slots (default 1)")
