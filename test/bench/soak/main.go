@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -28,6 +27,7 @@ const (
 	readings   = 10
 	submitters = 32
 	blockBytes = 512
+	retryPause = 5 * time.Millisecond
 )
 
 func main() {
@@ -126,16 +126,25 @@ func timeRestart(ctx context.Context, cluster *testbed.Cluster, server *testbed.
 	if err := server.Start(); err != nil {
 		return 0, err
 	}
-	if _, err := cluster.Await(ctx, func(view *api.Cluster) bool {
-		return !slices.ContainsFunc(view.Servers, func(s *api.ServerStatus) bool { return s.Role == api.ServerStatus_UNREACHABLE })
-	}); err != nil {
+	if err := lead(ctx, cluster, server); err != nil {
 		return 0, err
 	}
-	if err := cluster.Client.TransferLeadership(ctx, server.Address); err != nil {
-		return 0, err
+	return time.Since(began), lead(ctx, cluster, leader)
+}
+
+// lead returns when the server has answered a read as leader. A transfer is refused until it is up and has caught up.
+func lead(ctx context.Context, cluster *testbed.Cluster, server *testbed.Node) error {
+	for ; ; time.Sleep(retryPause) {
+		err := cluster.Client.TransferLeadership(ctx, server.Address)
+		if err == nil {
+			_, err = cluster.Client.ListPage(ctx, &api.ListJobsRequest{Limit: 1})
+			return err
+		}
+		if code := api.CodeOf(err); code != api.Refusal_CONFLICT && code != api.Refusal_NO_LEADER {
+			return err
+		}
+		if err := cluster.Crashed(); err != nil {
+			return err
+		}
 	}
-	if _, err := cluster.Client.ListPage(ctx, &api.ListJobsRequest{Limit: 1}); err != nil {
-		return 0, err
-	}
-	return time.Since(began), cluster.Client.TransferLeadership(ctx, leader.Address)
 }
