@@ -37,3 +37,8 @@ func renameNoReplace(from, to string) error {
 func startWriteback(file *os.File, offset, length int64) {
 	_ = unix.SyncFileRange(int(file.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
 }
+
+// uncache frees the pages that have reached the disk, and does not wait for the others.
+func uncache(file *os.File, offset, length int64) {
+	_ = unix.Fadvise(int(file.Fd()), offset, length, unix.FADV_DONTNEED)
+}

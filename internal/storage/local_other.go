@@ -9,3 +9,5 @@ func openFile(name string, flags int) (*os.File, error) { return os.OpenFile(nam
 func renameNoReplace(from, to string) error { return renameIfAbsent(from, to) }
 
 func startWriteback(*os.File, int64, int64) {}
+
+func uncache(*os.File, int64, int64) {}

@@ -17,7 +17,9 @@ import (
 
 const (
 	writebackBytes = 4 << 20
-	parallelSyncs  = 16
+	// cachedBytes of a part's end stay in the page cache. More would push out the map outputs that are yet to be read.
+	cachedBytes   = 16 << 20
+	parallelSyncs = 16
 )
 
 // localStage is an attempt's folder within the staging root.
@@ -101,6 +103,9 @@ func (p *localPart) Write(data []byte) (int, error) {
 		// The page still being filled is left alone: a write to it would wait for the disk.
 		length := (p.written - p.flushed) / writebackBytes * writebackBytes
 		startWriteback(p.file, p.flushed, length)
+		if p.flushed >= cachedBytes {
+			uncache(p.file, p.flushed-cachedBytes, length)
+		}
 		p.flushed += length
 	}
 	return n, err
