@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"strings"
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/client"
@@ -82,7 +84,16 @@ func (c *console) advise(w io.Writer, status *api.JobStatus) {
 	if array != nil && array.WorkingDir == "" && bytes.Contains(status.Failure.GetFailure().GetStderrTail(), []byte("No such file")) {
 		fmt.Fprintln(w, "Tasks run in a private folder; --workdir . runs them in this one, and --file ships a file")
 	}
+	if command := array.GetCommand(); len(command) > 0 && lacksDotSlash(command[0], status.Failure.GetFailure()) {
+		fmt.Fprintf(w, "To run the file %s in this folder, write ./%[1]s\n", report.Line(command[0]))
+	}
 	if c.session.embedded == nil && (status.Output == "" || status.Published) {
 		fmt.Fprintf(w, "To run what did not succeed again: jobtracker job retry --failed %s\n", status.Id.Name())
 	}
+}
+
+// lacksDotSlash reports whether program is a file in the user's folder that a task sought on its PATH.
+func lacksDotSlash(program string, failure *api.Failure) bool {
+	info, err := os.Stat(program)
+	return err == nil && info.Mode().IsRegular() && strings.Contains(failure.GetMessage(), "nor on the tracker's PATH")
 }

@@ -27,6 +27,7 @@ func (a *app) jobCommand() *cobra.Command {
 		a.jobListCommand(), a.jobStatusCommand(), a.jobWaitCommand(), a.jobLogsCommand(), a.jobKillCommand(), a.jobRetryCommand(),
 		a.jobHistoryCommand(), a.jobAttemptsCommand(), a.jobExportCommand(), a.jobCounterCommand(), a.jobConfigCommand(),
 		a.jobPriorityCommand(), a.endAttemptCommand(false), a.endAttemptCommand(true))
+	cmd.SuggestFor = []string{"list", "status", "wait", "logs", "kill", "retry", "history"}
 	cmd.Long = "List, inspect and control jobs.\n\nThe spellings of `hadoop job` work too:\n" + spellingHelp()
 	for _, child := range cmd.Commands() {
 		if strings.Contains(child.Use, "JOB") {

@@ -17,10 +17,11 @@ import (
 
 func (a *app) jobKillCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "kill JOB...",
-		Short:   "Kill jobs; a killed job leaves no output",
-		Example: "  jobtracker job kill job_202701021530_0001",
-		Args:    arguments(1, math.MaxInt),
+		Use:        "kill JOB...",
+		SuggestFor: []string{"cancel", "stop"},
+		Short:      "Kill jobs; a killed job leaves no output",
+		Example:    "  jobtracker job kill job_202701021530_0001",
+		Args:       arguments(1, math.MaxInt),
 		RunE: a.connected(func(ctx context.Context, c *client.Client, names []string) (faults error) {
 			for _, name := range names {
 				id, err := api.ParseJobID(name)

@@ -35,12 +35,16 @@ A command such as ./script is shipped too. Each task's stdout is printed whole w
   jobtracker run --items urls.txt --retries 2 -- sh -c 'curl -fsS "$1" | wc -c' sh {}`,
 		Args:                  arguments(1, math.MaxInt),
 		DisableFlagsInUseLine: true,
+		SuggestFor:            []string{"submit"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if request.Command = args; cmd.Flags().Changed("retries") {
 				request.SetRetries(retries)
 			}
 			if err := refuseEmpty(cmd.Flags(), "array", "items", "output", "workdir"); err != nil {
 				return err
+			}
+			if request.Ranges != "" && items.path != "" {
+				return errors.New("give --array or --items, not both; for a grid, list each combination as an item")
 			}
 			return a.runArray(cmd.Context(), request, items, how)
 		},
@@ -57,7 +61,6 @@ A command such as ./script is shipped too. Each task's stdout is printed whole w
 	how.addFlags(flags)
 	addPlacementFlags(flags, request)
 	offer(cmd, "priority", priorities...)
-	cmd.MarkFlagsMutuallyExclusive("array", "items")
 	return cmd
 }
 
@@ -104,6 +107,9 @@ func (a *app) runArray(ctx context.Context, request *array.Request, items itemSo
 		return err
 	}
 	job, err := request.Job(resolver)
+	if errors.Is(err, array.ErrNoItems) {
+		return fmt.Errorf("%w; give --array or --items before the command or, if {} is meant as it stands, put the command in a script", err)
+	}
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,9 @@ import (
 	"github.com/jobtracker/jobtracker/internal/storage/paths"
 )
 
+// ErrNoItems refuses to put nothing in place of {}, which would turn results/{} into the whole folder.
+var ErrNoItems = errors.New("the command has {}, but there are no items")
+
 // Request is an array as a user words it.
 type Request struct {
 	Spec            *api.JobSpec // For all that needs no reading.
@@ -74,6 +77,8 @@ func (r *Request) check() error {
 	switch {
 	case r.Command[0] == "":
 		return errors.New("the command is empty")
+	case r.Ranges == "" && len(r.Items) == 0 && slices.ContainsFunc(r.Command, func(word string) bool { return strings.Contains(word, "{}") }):
+		return ErrNoItems
 	case r.Spec.Map.AtMostOnce && r.Spec.Map.Backups:
 		return errors.New("--retries 0 runs an item at most once, but --backups may run it twice: leave one out")
 	case r.WorkDir != "" && len(r.Files)+len(r.Archives) > 0:

@@ -21,7 +21,9 @@ func TestBadArguments(t *testing.T) {
 		{"run --array 5-1 true", 1, "ends before it begins"},
 		{"run --array 1-99999999 true", 1, "at most 10000000 items"},
 		{"run --array= true", 1, "--array is empty"},
-		{"run --array 1 --items text true", 1, "array items"},
+		{"run --array 1 --items text true", 1, "--array or --items, not both"},
+		{"run touch out/{}", 1, "no items; give --array or --items"},
+		{"run touch {} --array 1-3", 1, "before the command"},
 		{"run --items blank true", 1, "holds no items"},
 		{"run --items missing true", 1, "missing: no such file"},
 		{"run --file missing true", 1, "missing: no such file"},
@@ -31,6 +33,8 @@ func TestBadArguments(t *testing.T) {
 		{"run --retries 0 --backups true", 1, "at most once"},
 		{"run", 1, "needs more arguments"},
 		{"job lst", 1, "did you mean list"},
+		{"job cancel", 1, "did you mean kill"},
+		{"status", 1, `Did you mean this\?\s+job`},
 		{"job status 17", 1, "not a job id"},
 		{"job list --state done", 1, `unknown state "done": use one of PREP`},
 		{"job list --server nowhere", 1, "write HOST:PORT"},
@@ -39,6 +43,14 @@ func TestBadArguments(t *testing.T) {
 		u.equal(u.exits(c.code, words(c.command), c.says).Stdout, "")
 	}
 	u.equal(u.list(".")+" "+u.read("text"), "blank text a\n")
+}
+
+func TestMistakenProgramsAreExplained(t *testing.T) {
+	u := onShared(t)
+	u.write("plain.py", "print(1)\n")
+	u.exits(1, words("run plain.py"), `write \./plain\.py`)
+	u.exits(1, words("run ./plain.py"), "no #! line, so /bin/sh ran it")
+	u.exits(1, words("run", "echo a | wc"), "leave out the quotes or use sh -c")
 }
 
 func TestBadConfiguration(t *testing.T) {

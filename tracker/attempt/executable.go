@@ -80,6 +80,9 @@ func (s *site) search(word string) (string, error) {
 			return path, nil
 		}
 	}
+	if strings.Contains(word, " ") {
+		return "", fmt.Errorf("there is no program named %q; no shell reads the command, so leave out the quotes or use sh -c '...'", word)
+	}
 	return "", fmt.Errorf("%s is neither a shipped file nor on the tracker's PATH; ship it with the job, or install it on every tracker", word)
 }
 

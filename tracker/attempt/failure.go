@@ -93,6 +93,9 @@ func (r *run) statusHint(p *program, status int) string {
 	if err := r.checkShellScript(p); err != nil {
 		return "; " + err.Error()
 	}
+	if found, ok := r.programs.Load(p.words[0]); ok && found.(executable).viaShell && len(p.stderrTail) > 0 {
+		return "; it has no #! line, so " + shell + " ran it"
+	}
 	if r.spec.GetMapReduce() != nil && status == 1 && len(p.stderrTail) == 0 {
 		return "; if that is no error, as when grep finds no match, add -D stream.non.zero.exit.is.failure=false"
 	}

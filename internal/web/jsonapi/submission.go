@@ -53,10 +53,6 @@ func commandJob(s *rest.Submission, resolver paths.Resolver) (client.Job, error)
 	if s.Array != "" && len(s.Items) > 0 {
 		return client.Job{}, errors.New("give array or items, not both")
 	}
-	// JSON's empty list arrives as none, which would run the command once with nothing in place of {}.
-	if s.Array == "" && len(s.Items) == 0 && slices.ContainsFunc(s.Command, func(word string) bool { return strings.Contains(word, "{}") }) {
-		return client.Job{}, errors.New(`the command has {}, but there are no items; give array or items, or "items": [""] to run it once`)
-	}
 	request := array.NewRequest()
 	request.Command, request.Ranges = s.Command, s.Array
 	for i, item := range s.Items {
@@ -66,6 +62,9 @@ func commandJob(s *rest.Submission, resolver paths.Resolver) (client.Job, error)
 		request.Items = append(append(request.Items, item...), 0)
 	}
 	job, err := request.Job(resolver)
+	if errors.Is(err, array.ErrNoItems) { // JSON's empty list arrives as none.
+		return job, fmt.Errorf(`%w; give array or items, or "items": [""] to run it once`, err)
+	}
 	// The command line would ship ./program from the folder that it runs in.
 	job.Files, job.Spec.GetArray().Command = nil, s.Command
 	return job, err
