@@ -114,7 +114,7 @@ func (o *Output) unwritable(err error) error {
 
 func (o *Output) nothingToAmend() error {
 	return fatal(0, "output %s is not the partial output of the job being retried: it was removed, never committed, or amended by a later retry; "+
-		"retry the latest job, or run every item again", o.uri)
+		"retry the job that last added to it, or run every item again", o.uri)
 }
 
 func (o *Output) rootUnseen() error {
