@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/jobtracker/jobtracker/api"
 )
 
@@ -76,10 +78,7 @@ func (j *Job) load(record *api.Record) error {
 			j.pending.add(packTask(kind, pending.Start), packTask(kind, pending.End))
 		}
 		for _, task := range item.Tasks.Tasks {
-			j.tasks.Load(packTask(kind, task.Index), Task{
-				State: TaskState(task.State), Attempts: task.Attempts, Failures: task.Failures,
-				Losses: task.Losses, Winner: task.Winner, HasWinner: task.HasWinner, Detail: task.Detail,
-			})
+			j.tasks.Load(packTask(kind, task.Index), loadTask(task))
 		}
 	case *api.Record_Attempt:
 		stored := item.Attempt
@@ -91,6 +90,19 @@ func (j *Job) load(record *api.Record) error {
 		return errors.New("a record is of an unknown kind")
 	}
 	return nil
+}
+
+func loadTask(record *api.TaskRecord) Task {
+	task := Task{
+		State: TaskState(record.State), Attempts: record.Attempts, Failures: record.Failures, Losses: record.Losses,
+		Winner: record.Winner, HasWinner: record.HasWinner, Detail: record.Detail, Manifest: string(record.Detail.GetManifest()),
+	}
+	if task.Manifest != "" {
+		if task.Detail.Manifest = nil; proto.Size(task.Detail) == 0 {
+			task.Detail = nil
+		}
+	}
+	return task
 }
 
 func (s *State) index() {

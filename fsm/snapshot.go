@@ -97,6 +97,9 @@ func (j *Job) writeTasks(kind api.TaskKind, emit func(*api.Record)) {
 		if key.kind() != kind {
 			return false
 		}
+		if task.Manifest != "" {
+			task.editDetail().Manifest = []byte(task.Manifest)
+		}
 		page.Tasks = append(page.Tasks, &api.TaskRecord{
 			Index: key.index(), State: uint32(task.State), Attempts: task.Attempts, Failures: task.Failures,
 			Losses: task.Losses, Winner: task.Winner, HasWinner: task.HasWinner, Detail: task.Detail,

@@ -28,6 +28,7 @@ const (
 // Task is the record of a task that has been launched.
 type Task struct {
 	Detail   *api.TaskDetail // may be nil; replaced, never changed
+	Manifest string          // what the winner staged; outside Detail, which a million winners cannot afford
 	Attempts uint32
 	Failures uint32
 	Losses   uint32
@@ -46,7 +47,7 @@ func (t *Task) editDetail() *api.TaskDetail {
 	old := t.Detail
 	t.Detail = &api.TaskDetail{
 		Avoid: old.GetAvoid(), Tracker: old.GetTracker(), Digest: old.GetDigest(),
-		Manifest: old.GetManifest(), Counters: old.GetCounters(), OutputLost: old.GetOutputLost(),
+		Counters: old.GetCounters(), OutputLost: old.GetOutputLost(),
 	}
 	return t.Detail
 }

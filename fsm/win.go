@@ -89,13 +89,12 @@ func (s *State) crown(job *Job, task Task, attempt Attempt, result *api.Result) 
 		return
 	}
 	task.State, task.Winner, task.HasWinner = TaskSucceeded, key.Number, true
-	detail := task.editDetail()
-	detail.Manifest = result.Manifest
+	task.Manifest = string(result.Manifest)
 	if job.shuffles() {
-		detail.Counters, _ = proto.Marshal(result.Counters) // It was decoded from the log, so it encodes.
+		task.editDetail().Counters, _ = proto.Marshal(result.Counters) // It was decoded from the log, so it encodes.
 	}
 	if job.shuffles() && key.Kind == api.TaskKind_MAP {
-		detail.Tracker, detail.Digest = attempt.Tracker, result.Digest
+		task.Detail.Tracker, task.Detail.Digest = attempt.Tracker, result.Digest
 		s.placed.on(attempt.Tracker).outputs[key] = struct{}{}
 	}
 	job.tasks.Set(taskOf(key), task)
@@ -109,5 +108,5 @@ func (j *Job) dethrone(task *Task) {
 	var counted api.Counters
 	_ = proto.Unmarshal(task.Detail.Counters, &counted) // crown encoded it.
 	j.Status().Counters.Merge(&counted, -1)
-	task.Winner, task.HasWinner, task.Detail = 0, false, &api.TaskDetail{Avoid: task.Detail.Avoid}
+	task.Winner, task.HasWinner, task.Manifest, task.Detail = 0, false, "", &api.TaskDetail{Avoid: task.Detail.Avoid}
 }

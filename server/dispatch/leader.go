@@ -15,8 +15,9 @@ import (
 	"github.com/jobtracker/jobtracker/server/scheduler"
 )
 
-// plannedPerEntry bounds the scheduler's share of an entry.
-const plannedPerEntry = 2048
+// commandsPerSource bounds what clients, trackers and the scheduler each put in one entry. A request waits
+// for two entries at most, so this keeps it to milliseconds while tasks keep the log busy.
+const commandsPerSource = 512
 
 // Config describes a term.
 type Config struct {
@@ -33,7 +34,8 @@ type Leader struct {
 	state     *fsm.State
 	scheduler *scheduler.Scheduler // nil until the term's first entry is applied
 
-	queue    queue
+	requests queue // from clients, which go first
+	queue    queue // from trackers, and about them
 	inFlight []pending
 
 	contacts map[string]*contact
@@ -51,9 +53,9 @@ func New(state *fsm.State, config Config, now time.Time) *Leader {
 	for tracker := range state.Trackers() {
 		l.expect(now, tracker.Info.Name)
 	}
-	l.enqueue(&api.Command{Op: &api.Command_BeginTerm{BeginTerm: &api.BeginTerm{
+	l.Request(&api.Command{Op: &api.Command_BeginTerm{BeginTerm: &api.BeginTerm{
 		ClusterId: config.ClusterID, Term: config.Term, Leader: config.Address,
-	}}})
+	}}}, nil)
 	return l
 }
 
@@ -62,11 +64,11 @@ func (l *Leader) Scheduler() *scheduler.Scheduler { return l.scheduler }
 
 // Request puts a command in line for the log. Done is called from Applied, unless the term ends first.
 func (l *Leader) Request(command *api.Command, done func(fsm.Answer)) {
-	l.queue.push(pending{command: command, done: done})
+	l.requests.push(pending{command: command, done: done})
 }
 
-// Backlog is the size of the commands that wait for an entry.
-func (l *Leader) Backlog() int { return l.queue.bytes }
+// Backlog is the size of the requests that wait for an entry.
+func (l *Leader) Backlog() int { return l.requests.bytes }
 
 func (l *Leader) enqueue(command *api.Command) { l.queue.push(pending{command: command}) }
 
@@ -74,11 +76,16 @@ func (l *Leader) enqueue(command *api.Command) { l.queue.push(pending{command: c
 // each other call that reports news, and every few tens of milliseconds while jobs are live.
 func (l *Leader) Next(now time.Time) *api.Entry {
 	l.checkSilence(now)
-	l.inFlight = l.queue.take(api.MaxEntryBytes)
+	l.inFlight = l.requests.take(nil, api.MaxEntryBytes/2)
+	l.inFlight = l.queue.take(l.inFlight, api.MaxEntryBytes)
 	var planned []*api.Command
 	if l.scheduler != nil {
 		var recalls []scheduler.Recall
-		planned, recalls = l.scheduler.Plan(now, plannedPerEntry)
+		limit := commandsPerSource
+		if len(l.queue.items) > 0 {
+			limit /= 2 // Results must gain on launches, or they would only wait here longer.
+		}
+		planned, recalls = l.scheduler.Plan(now, limit)
 		for _, recall := range recalls {
 			if session := l.welcomed(recall.Tracker); session != nil {
 				orders := session.post()

@@ -25,16 +25,18 @@ func (q *queue) push(item pending) {
 	q.items, q.bytes = append(q.items, item), q.bytes+item.bytes
 }
 
-// take removes the oldest commands that fit in limit bytes, and at least one.
-func (q *queue) take(limit int) []pending {
+// take moves the oldest commands to an entry, until that would pass limit bytes. It moves at least one.
+func (q *queue) take(entry []pending, limit int) []pending {
+	for _, item := range entry {
+		limit -= item.bytes
+	}
 	count, bytes := 0, 0
-	for count < len(q.items) && (count == 0 || bytes+q.items[count].bytes <= limit) {
+	for count < min(len(q.items), commandsPerSource) && (count == 0 || bytes+q.items[count].bytes <= limit) {
 		bytes += q.items[count].bytes
 		count++
 	}
-	taken := q.items[:count:count]
-	if q.items, q.bytes = q.items[count:], q.bytes-bytes; len(q.items) == 0 {
-		q.items = nil
-	}
-	return taken
+	entry = append(entry, q.items[:count]...)
+	clear(q.items[:count])
+	q.items, q.bytes = q.items[count:], q.bytes-bytes
+	return entry
 }

@@ -27,7 +27,7 @@ func Winners(state *fsm.State, request *api.ListWinnersRequest) (*api.Winners, e
 			page.Next = index
 			break
 		}
-		switch manifest, name := task.Detail.GetManifest(), task.Detail.GetTracker(); {
+		switch manifest, name := task.Manifest, task.Detail.GetTracker(); {
 		case forReduce:
 			if _, listed := sources[name]; !listed {
 				sources[name] = uint32(len(page.Trackers))
@@ -37,7 +37,7 @@ func Winners(state *fsm.State, request *api.ListWinnersRequest) (*api.Winners, e
 		case len(manifest) == 0:
 			continue
 		default:
-			page.Manifests, bytes = append(page.Manifests, manifest), bytes+len(manifest)
+			page.Manifests, bytes = append(page.Manifests, []byte(manifest)), bytes+len(manifest)
 		}
 		page.Tasks, page.Numbers = append(page.Tasks, index), append(page.Numbers, task.Winner)
 	}
