@@ -127,11 +127,11 @@ func TestOutputDoesNotVaryWithSplitsSpillsTrackersOrFailover(t *testing.T) {
 	})
 }
 
-// killLeaderInAMap holds the first attempt of the first map at a named pipe, and restarts the leader meanwhile.
+// killLeaderInAMap holds the first mapper that starts at a named pipe, and restarts the leader meanwhile.
 func killLeaderInAMap(t *rapid.T, cluster *testbed.Cluster, dir string, args []string) (gated []string, ended func() error) {
 	gate := filepath.Join(dir, "gate")
 	must(t, syscall.Mkfifo(gate, 0o600))
-	write(t, dir, "gate.sh", "case $mapred_task_id in *_m_000000_0) cat "+gate+";; esac\nexec \"$@\"\n")
+	write(t, dir, "gate.sh", "mkdir "+gate+".taken 2>/dev/null && cat "+gate+"\nexec \"$@\"\n")
 	gated = slices.Concat(args, []string{"-file", "gate.sh"})
 	at := slices.Index(gated, "-mapper") + 1
 	gated[at] = "gate.sh " + gated[at]
@@ -148,5 +148,13 @@ func killLeaderInAMap(t *rapid.T, cluster *testbed.Cluster, dir string, args []s
 		held.Close()
 		return cluster.Start()
 	})
-	return gated, killer.Wait
+	return gated, func() error {
+		// That mapper may have lost to a backup before it reached the pipe.
+		reader, err := os.OpenFile(gate, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		if err != nil {
+			return err
+		}
+		defer reader.Close()
+		return killer.Wait()
+	}
 }
