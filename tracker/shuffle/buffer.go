@@ -1,7 +1,6 @@
 package shuffle
 
 import (
-	"bytes"
 	"math"
 	"math/bits"
 	"unsafe"
@@ -85,7 +84,7 @@ func (b *buffer) find(hash uint32, sortKey []byte) *uint64 {
 	slots := b.latest.slots
 	for i := int(hash); ; i++ {
 		slot := &slots[i&(len(slots)-1)]
-		if *slot == 0 || slotHash(*slot) == hash && bytes.Equal(b.sortKey(slotOffset(*slot)), sortKey) {
+		if *slot == 0 || slotHash(*slot) == hash && same(b.sortKey(slotOffset(*slot)), sortKey) {
 			return slot
 		}
 	}
@@ -94,7 +93,7 @@ func (b *buffer) find(hash uint32, sortKey []byte) *uint64 {
 // repeat counts a record of the same sort key once more, if it is the same record.
 func (b *buffer) repeat(offset uint32, key, value []byte) bool {
 	h, heldKey, heldValue := b.record(offset)
-	if !bytes.Equal(heldValue, value) || b.encoded && !bytes.Equal(heldKey, key) || h.repeats == math.MaxUint32 {
+	if !same(heldValue, value) || b.encoded && !same(heldKey, key) || h.repeats == math.MaxUint32 {
 		return false
 	}
 	h.repeats++

@@ -1,7 +1,5 @@
 package shuffle
 
-import "github.com/zeebo/xxh3"
-
 // table finds the latest record of a sort key, by linear probing. A slot is
 // hash<<32 | offset+1, or 0. It starts small, to stay in the cache, and doubles in place.
 type table struct {
@@ -10,8 +8,6 @@ type table struct {
 }
 
 const firstSlots = 1 << 10
-
-func hashOf(sortKey []byte) uint32 { return uint32(xxh3.Hash(sortKey)) }
 
 func slotHash(slot uint64) uint32   { return uint32(slot >> 32) }
 func slotOffset(slot uint64) uint32 { return uint32(slot) - 1 }
