@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -175,4 +176,30 @@ func TestADrainingOrUnfitTrackerGetsNothing(t *testing.T) {
 	r.TrackerUp(r.now, "t1", "")
 	r.step()
 	r.wantRunning(1)
+}
+
+func TestAJobThatFillsEveryDiskCannotStopTheCluster(t *testing.T) {
+	fill := func(t *testing.T) (*rig, uint64) {
+		r := newRig(t, time.Second)
+		r.addTrackers(1, 1)
+		job := r.submit("ann", r.mapReduce(1, nil, 1, 1, 1), takes(10*time.Second))
+		for r.state.Job(job).Status().Maps.Succeeded == 0 {
+			r.step()
+		}
+		r.TrackerUp(r.now, "t0", "its disk is full")
+		r.pass(fullPatience - time.Minute)
+		r.wantWaiting(job, "no tracker is taking work")
+		return r, job
+	}
+	t.Run("it can be killed", func(t *testing.T) {
+		r, job := fill(t)
+		r.apply(&api.Command{Op: &api.Command_KillJob{KillJob: &api.KillJob{Job: job}}})
+		r.finish(job, 30*time.Second)
+	})
+	t.Run("it is killed in the end", func(t *testing.T) {
+		r, job := fill(t)
+		if status := r.finish(job, 2*time.Minute); !strings.Contains(status.Failure.GetReason(), "held the most map output") {
+			t.Errorf("it ended as %v", status)
+		}
+	})
 }

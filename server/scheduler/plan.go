@@ -45,6 +45,7 @@ func (s *Scheduler) Plan(now time.Time, limit int) ([]*api.Command, []Recall) {
 		s.dropIdleClasses(now)
 		s.restoreDue(now)
 		p.preempt()
+		p.freeFullDisks()
 	}
 	p.placeChores()
 	p.reviewDue()

@@ -33,14 +33,15 @@ type Scheduler struct {
 	reviews    ranking[*stage] // by when they are next searched for stragglers
 	straggling []*stage
 	began      time.Time
-	backups    int64 // slots that backups use
+	backups    int64     // slots that backups use
+	fitSeen    time.Time // when some tracker last took work, or none was merely unfit
 	nextSweep  time.Time
 }
 
 // New makes the scheduler of a new leader. No tracker is up yet.
 func New(state *fsm.State, now time.Time) *Scheduler {
 	s := &Scheduler{
-		state: state, began: now, jobs: map[uint64]*job{}, runs: map[api.AttemptKey]*run{}, trackers: map[string]*tracker{},
+		state: state, fitSeen: now, began: now, jobs: map[uint64]*job{}, runs: map[api.AttemptKey]*run{}, trackers: map[string]*tracker{},
 		queueByName: map[string]*queue{}, classByKey: map[string]*class{},
 	}
 	s.anywhere = s.joinClass(requestOf(nil, nil))
