@@ -46,6 +46,7 @@ func (r *run) runItem(ctx context.Context) (err error) {
 
 func (r *run) printTo(ctx context.Context, p *program, stdout io.Writer) error {
 	p.drain = func(from io.Reader) error {
+		r.acted = true
 		n, err := copyBlocks(stdout, from)
 		r.count(api.Counter_BYTES_WRITTEN, n)
 		return err

@@ -2,8 +2,10 @@ package attempt
 
 import (
 	"fmt"
+	"io"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/jobtracker/jobtracker/api"
@@ -97,5 +99,19 @@ func BenchmarkTrue(b *testing.B) {
 		if result := job.Run(b.Context(), bench, &api.Assignment{}, bench.progress); !succeeded(result) {
 			b.Fatal(result)
 		}
+	}
+}
+
+// fullDisk is a bench whose logs cannot be written.
+type fullDisk struct{ *bench }
+
+func (d fullDisk) Log(api.LogStream) io.Writer { return d }
+func (fullDisk) Write([]byte) (int, error)     { return 0, syscall.ENOSPC }
+
+func TestACommandThatHasRunIsNotRepeatedForAFullDisk(t *testing.T) {
+	job := jobOf(arraySpec(&api.Array{}, "head", "-c", "100000", "/dev/zero"))
+	result := job.Run(t.Context(), fullDisk{newBench(t)}, &api.Assignment{Attempt: &api.AttemptID{Job: 1}}, &Progress{})
+	if result.Outcome != api.Outcome_OUTCOME_FAILED || !strings.Contains(result.Failure.Message, "no space left") {
+		t.Errorf("got %v, want a failure that counts against the item", result)
 	}
 }

@@ -126,6 +126,10 @@ func (r *run) fail(ctx context.Context, err error) {
 	} else if r.result.Outcome == api.Outcome_OUTCOME_FATAL && r.mayBeTolerated(err) {
 		r.result.Outcome = api.Outcome_OUTCOME_FAILED
 	}
+	// A loss is run again unasked. After a command has run, only the user's retries may repeat it.
+	if r.acted && r.result.Outcome == api.Outcome_OUTCOME_UNFIT {
+		r.result.Outcome = api.Outcome_OUTCOME_FAILED
+	}
 }
 
 // mayBeTolerated is true of a damaged input, say, in a job that can do without some of its tasks.

@@ -33,6 +33,7 @@ type run struct {
 
 	input string         // The split or the item, for a failure.
 	stage *storage.Stage // Nil until something may be staged.
+	acted bool           // An array's command has started, and may have had its effects.
 	site  *site          // Nil until a program of a map or reduce needs it.
 
 	mu     sync.Mutex // Guards the counters and the log: a mapper and its combiner run at once.

@@ -26,7 +26,6 @@ func (p *plumbing) linger(ctx context.Context, program *program, process *superv
 	}()
 	ticker := time.NewTicker(lingerPause)
 	defer ticker.Stop()
-	printing := false
 	for looks, before := 0, p.stdout.moves.Load(); looks < lingerLooks; {
 		select {
 		case <-drained:
@@ -36,7 +35,7 @@ func (p *plumbing) linger(ctx context.Context, program *program, process *superv
 		case <-ticker.C:
 		}
 		busy, now := process.Busy(), p.stdout.moves.Load()
-		printing = now != before
+		printing := now != before
 		stalled := !printing && now%2 == 0
 		if !p.draining.Load() || !busy && !printing && !stalled && p.stdout.waiting() == 0 {
 			return nil
@@ -45,8 +44,6 @@ func (p *plumbing) linger(ctx context.Context, program *program, process *superv
 			looks++
 		}
 	}
-	if printing {
-		return fmt.Errorf("%v exited, but its background processes were still printing %v later; end it with `wait`, or stop them", program, lingerLooks*lingerPause)
-	}
-	return nil
+	// They may yet have output to give, so ending them cannot count as a success.
+	return fmt.Errorf("%v exited, but its background processes were still at work %v later; end it with `wait`, or stop them", program, lingerLooks*lingerPause)
 }
