@@ -134,3 +134,27 @@ func TestManySplitsTravelInBoundedEntriesAndSurviveAFailover(t *testing.T) {
 		t.Fatalf("the job has %d maps, want %d", total, splits)
 	}
 }
+
+func TestHugeSetupResultsAreSpreadOverReports(t *testing.T) {
+	w := newRig(t).addWorker("t1")
+	for _, output := range []string{"/a", "/b"} {
+		w.leader.Request(&api.Command{Op: &api.Command_Submit{Submit: &api.Submit{Spec: &api.JobSpec{
+			Output: output, Work: &api.JobSpec_MapReduce{MapReduce: &api.MapReduce{}},
+		}}}}, nil)
+	}
+	w.sync()
+	splits := slices.Repeat([]*api.Split{{Uri: strings.Repeat("x", 128<<10)}}, 1024)
+	for _, key := range w.started {
+		w.finish(key, api.Outcome_OUTCOME_SUCCEEDED, splits...)
+	}
+	if size := proto.Size(w.ledger.Open()); size > api.MaxMessageBytes {
+		t.Fatalf("the first report has %d bytes, which no server would take", size)
+	}
+	w.connect()
+	w.sync()
+	for job := range w.state.Jobs() {
+		if total := job.Status().Maps.Total; int(total) != len(splits) {
+			t.Errorf("job %d has %d maps", job.Seq(), total)
+		}
+	}
+}

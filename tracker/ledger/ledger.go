@@ -11,6 +11,8 @@ import (
 	"maps"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/jobtracker/jobtracker/api"
 )
 
@@ -97,11 +99,26 @@ func (l *Ledger) Open() *api.Report {
 		}
 		hello.Jobs = append(hello.Jobs, held)
 	}
-	report := &api.Report{Hello: hello, Fitness: &api.Fitness{Unfit: l.unfit}}
 	for _, key := range sortedKeys(l.results) {
-		report.Results = append(report.Results, l.results[key])
+		l.unsent = append(l.unsent, l.results[key])
+	}
+	report := &api.Report{Hello: hello, Fitness: &api.Fitness{Unfit: l.unfit}, Results: l.takeUnsent()}
+	for _, later := range l.unsent {
+		hello.Running = append(hello.Running, later.Attempt)
 	}
 	return report
+}
+
+// takeUnsent leaves for later reports what would make this one too large. Only lists of splits can.
+func (l *Ledger) takeUnsent() (results []*api.Result) {
+	count := 0
+	for bytes := 0; count < len(l.unsent) && bytes < api.MaxMessageBytes/4; count++ {
+		if len(l.unsent[count].Splits) > 0 {
+			bytes += proto.Size(l.unsent[count])
+		}
+	}
+	results, l.unsent = l.unsent[:count:count], slices.Clone(l.unsent[count:])
+	return results
 }
 
 // Report returns what this stream has not yet carried, or nil. Nothing follows the
@@ -110,11 +127,11 @@ func (l *Ledger) Report() *api.Report {
 	if !l.welcomed || (len(l.unsent) == 0 && !l.fitnessUnsent) {
 		return nil
 	}
-	report := &api.Report{Results: l.unsent}
+	report := &api.Report{Results: l.takeUnsent()}
 	if l.fitnessUnsent {
 		report.Fitness = &api.Fitness{Unfit: l.unfit}
 	}
-	l.unsent, l.fitnessUnsent = nil, false
+	l.fitnessUnsent = false
 	return report
 }
 
