@@ -26,5 +26,8 @@ const (
 	MaxStderrTailBytes  = 4 << 10
 	MaxInlineStdout     = 8 << 10
 	MaxManifestBytes    = 256 << 10
+	// MaxJobManifestBytes and MaxLiveSpecBytes bound what every server holds in memory.
+	MaxJobManifestBytes = 512 << 20
+	MaxLiveSpecBytes    = 1 << 30
 	MaxUnfetchable      = 10_000
 )

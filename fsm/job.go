@@ -20,18 +20,20 @@ type Job struct {
 	tasks    btree.Map[taskKey, Task]
 	attempts btree.Map[attemptKey, Attempt]
 
-	generation uint64
+	manifestBytes int // of the winners
+	generation    uint64
 }
 
 func (j *Job) clone(generation uint64) *Job {
 	return &Job{
-		record:     proto.CloneOf(j.record),
-		spec:       j.spec,
-		splits:     j.splits,
-		pending:    rangeSet{*j.pending.ends.Copy()},
-		tasks:      *j.tasks.Copy(),
-		attempts:   *j.attempts.Copy(),
-		generation: generation,
+		record:        proto.CloneOf(j.record),
+		spec:          j.spec,
+		splits:        j.splits,
+		pending:       rangeSet{*j.pending.ends.Copy()},
+		tasks:         *j.tasks.Copy(),
+		attempts:      *j.attempts.Copy(),
+		manifestBytes: j.manifestBytes,
+		generation:    generation,
 	}
 }
 

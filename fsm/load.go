@@ -78,6 +78,7 @@ func (j *Job) load(record *api.Record) error {
 			j.pending.add(packTask(kind, pending.Start), packTask(kind, pending.End))
 		}
 		for _, task := range item.Tasks.Tasks {
+			j.manifestBytes += len(task.Detail.GetManifest())
 			j.tasks.Load(packTask(kind, task.Index), loadTask(task))
 		}
 	case *api.Record_Attempt:
@@ -107,6 +108,7 @@ func loadTask(record *api.TaskRecord) Task {
 
 func (s *State) index() {
 	for job := range s.Jobs() {
+		s.specBytes += proto.Size(job.spec)
 		if job.hasOutput() {
 			s.writers[job.spec.Output] = job.Status().Id
 		}

@@ -3,6 +3,8 @@ package fsm
 import (
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/jobtracker/jobtracker/api"
 )
 
@@ -54,6 +56,8 @@ func (s *State) commitIfDone(job *Job) {
 		return
 	}
 	s.stopTasks(job)
+	maps := job.Status().Maps
+	maps.Succeeded = maps.Total - maps.Failed // Also those whose output was lost after the last reduce had read it.
 	job.record.Verdict = job.verdictIfPublished()
 	if !job.hasOutput() {
 		s.end(job)
@@ -132,6 +136,7 @@ func (s *State) end(job *Job) {
 	}
 	s.jobs.Delete(job.Seq())
 	delete(s.writers, job.spec.Output)
+	s.specBytes -= proto.Size(job.spec)
 	keep := chunkKeepUs
 	if status.Array && status.State != api.JobState_SUCCEEDED {
 		keep = retryKeepUs

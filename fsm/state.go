@@ -23,8 +23,9 @@ type State struct {
 	generation uint64
 
 	// Indexes, rebuilt by Load.
-	placed  placements
-	writers map[string]*api.JobID // by output
+	placed    placements
+	writers   map[string]*api.JobID // by output
+	specBytes int                   // of the live jobs
 
 	events []*api.Event // of the entry being applied
 }

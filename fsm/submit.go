@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strconv"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/jobtracker/jobtracker/api"
 )
 
@@ -32,6 +34,7 @@ func (s *State) submit(command *api.Submit) (*api.JobID, error) {
 		},
 	}}
 	s.jobs.Set(id.Seq, job)
+	s.specBytes += proto.Size(spec)
 	s.chunks.hold(spec)
 	s.record(job, &api.Event{Type: api.Event_JOB_SUBMITTED, Spec: spec, Priority: spec.Priority})
 	if job.hasOutput() {
@@ -50,6 +53,9 @@ func (s *State) admit(spec *api.JobSpec) error {
 	if s.jobs.Len() >= api.MaxLiveJobs {
 		return api.Refuse(api.Refusal_OVER_LIMIT,
 			"%d jobs are waiting or running, which is the limit; wait for some to end, or submit many commands as one array", api.MaxLiveJobs)
+	}
+	if s.specBytes > api.MaxLiveSpecBytes {
+		return overLimit("the descriptions of the live jobs take %d MiB, which is the limit; wait for some to end", api.MaxLiveSpecBytes>>20)
 	}
 	if queue := cmp.Or(spec.Queue, DefaultQueue); s.Queue(queue) == nil {
 		return api.Refuse(api.Refusal_INVALID,

@@ -75,6 +75,11 @@ func (s *State) winTask(job *Job, attempt Attempt, result *api.Result) {
 	job.dethrone(&task)
 	job.Status().Counters.Merge(result.Counters, 1)
 	s.crown(job, task, attempt, result)
+	if job.manifestBytes > api.MaxJobManifestBytes {
+		s.abort(job, api.JobState_FAILED, &api.JobFailure{Reason: fmt.Sprintf(
+			"the list of its output files takes over %d MiB, which is the limit; write fewer files", api.MaxJobManifestBytes>>20)})
+		return
+	}
 	if changed {
 		s.voidReduces(job, key)
 	}
@@ -90,6 +95,7 @@ func (s *State) crown(job *Job, task Task, attempt Attempt, result *api.Result) 
 	}
 	task.State, task.Winner, task.HasWinner = TaskSucceeded, key.Number, true
 	task.Manifest = string(result.Manifest)
+	job.manifestBytes += len(task.Manifest)
 	if job.shuffles() {
 		task.editDetail().Counters, _ = proto.Marshal(result.Counters) // It was decoded from the log, so it encodes.
 	}
@@ -108,5 +114,6 @@ func (j *Job) dethrone(task *Task) {
 	var counted api.Counters
 	_ = proto.Unmarshal(task.Detail.Counters, &counted) // crown encoded it.
 	j.Status().Counters.Merge(&counted, -1)
+	j.manifestBytes -= len(task.Manifest)
 	task.Winner, task.HasWinner, task.Manifest, task.Detail = 0, false, "", &api.TaskDetail{Avoid: task.Detail.Avoid}
 }
