@@ -117,7 +117,7 @@ func (l *Leader) checkSilence(now time.Time) {
 	slices.Sort(names)
 	for _, name := range names {
 		switch contact := l.contacts[name]; {
-		case now.Sub(contact.heard) > grace && !(rejoining && contact.stream == 0):
+		case now.Sub(contact.heard) > grace && (contact.stream > 0 || !rejoining):
 			l.lose(now, contact, fmt.Sprintf("it was silent for %s", grace))
 		case contact.session != nil:
 			contact.session.fall(now)
