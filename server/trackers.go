@@ -9,6 +9,9 @@ import (
 	"github.com/jobtracker/jobtracker/server/dispatch"
 )
 
+// firstBeat is due if a tracker's join has not been committed by then.
+const firstBeat = 100 * time.Millisecond
+
 // trackerService is what trackers ask of the leader.
 type trackerService struct {
 	api.UnimplementedTrackersServer
@@ -61,7 +64,7 @@ func (t *term) hangUp(session *dispatch.Session) {
 
 // command sends orders as they come, and a heartbeat when there are none.
 func (t *term) command(stream api.Trackers_ConnectServer, session *dispatch.Session, wake signal) error {
-	interval := planInterval * 5
+	interval := firstBeat
 	beat := time.NewTimer(interval)
 	defer beat.Stop()
 	for {

@@ -16,8 +16,8 @@ import (
 )
 
 // commandsPerSource bounds what clients, trackers and the scheduler each put in one entry. A request waits
-// for two entries at most, so this keeps it to milliseconds while tasks keep the log busy.
-const commandsPerSource = 512
+// for two entries at most, so this keeps it short while tasks keep the log busy.
+const commandsPerSource = 1024
 
 // Config describes a term.
 type Config struct {

@@ -35,7 +35,6 @@ func (l *Leader) joined(now time.Time, session *Session, refusal error) {
 	orders := session.post()
 	orders.Welcome = &api.Welcome{ClusterId: l.config.ClusterID, GraceMs: l.config.Grace.Milliseconds(), Servers: l.config.Servers()}
 	orders.Revocations = l.revocations()
-	session.wake()
 
 	session.rise(now)
 	l.reconcileJobs(session, report.Hello)

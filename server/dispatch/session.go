@@ -17,6 +17,7 @@ type Session struct {
 	up       bool // the scheduler may use it
 	jobs     map[uint64]bool
 	outbox   *api.Orders
+	urgent   bool          // the outbox must not wait for a heartbeat
 	interval time.Duration // the heartbeat that the tracker was last told
 	err      error         // why it is closed
 }
@@ -78,13 +79,11 @@ func (s *Session) Take(beat bool) (*api.Orders, error) {
 		return nil, s.err
 	case s.hello != nil && beat:
 		return &api.Orders{Term: s.leader.config.Term}, nil
-	case s.hello != nil || s.outbox == nil && !beat:
+	case s.hello != nil || !s.urgent && !beat:
 		return nil, nil
 	}
-	orders := s.outbox
-	if s.outbox = nil; orders == nil {
-		orders = &api.Orders{}
-	}
+	orders := s.later()
+	s.outbox, s.urgent = nil, false
 	orders.Term = s.leader.config.Term
 	if interval := s.leader.Heartbeat(); interval != s.interval {
 		s.interval, orders.HeartbeatMs = interval, interval.Milliseconds()
@@ -118,17 +117,25 @@ func (s *Session) fall(now time.Time) {
 	}
 }
 
-// post returns the orders that the next Take will send.
+// post returns orders that are sent at once.
 func (s *Session) post() *api.Orders {
+	if !s.urgent {
+		s.urgent = true
+		s.wake()
+	}
+	return s.later()
+}
+
+// later returns orders that go with the next ones, or with a heartbeat. Messages cost a busy leader more than commands do.
+func (s *Session) later() *api.Orders {
 	if s.outbox == nil {
 		s.outbox = &api.Orders{}
-		s.wake()
 	}
 	return s.outbox
 }
 
 func (s *Session) acknowledge(id *api.AttemptID) {
-	orders := s.post()
+	orders := s.later()
 	orders.Acks = append(orders.Acks, id)
 }
 
@@ -139,7 +146,7 @@ func (s *Session) kill(id *api.AttemptID) {
 
 func (s *Session) purge(job uint64) {
 	delete(s.jobs, job)
-	orders := s.post()
+	orders := s.later()
 	orders.Purges = append(orders.Purges, job)
 }
 

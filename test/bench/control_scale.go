@@ -1,80 +1,89 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"io"
 	"slices"
 	"time"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/client"
 )
 
-// millionTasks has an output, so the servers must remember every winner. A second client writes all the while.
+// millionTasks has an output, so the servers must remember every winner. A second client writes all the while:
+// first as the tasks saturate the cores, and then, with all winners held, as the leader takes snapshots.
 func millionTasks(b *bench) error {
-	const stallLimit = 50 * time.Millisecond
-	tasks := 1_000_000 / b.shrink
+	const stallLimit, snapshots = 50 * time.Millisecond, 5
+	tasks := int64(1_000_000 / b.shrink)
 	return b.onPlane(0, fleetSize, func(p plane) error {
-		spec := arrayOf(tasks)
+		spec := arrayOf(int(tasks))
 		spec.Output = p.path("never-written")
-		var probe writeProbe
-		peak, err := watch(p.cluster.Servers, func() error {
-			done := make(chan error, 1)
-			go func() { done <- p.run(spec) }()
-			return probe.run(p, int64(tasks), done)
-		})
-		if err != nil {
+		p.fleet.HoldCommits.Store(true)
+		var tenths []time.Time // when each tenth of the tasks had run
+		var busy, snapshotting []time.Duration
+		peak, err := watch(p.cluster.Servers, func() (err error) {
+			if busy, err = p.writesDuring(func() error {
+				id, err := p.cluster.Client.Submit(p.ctx, client.Job{Spec: spec})
+				for status := (&api.JobStatus{}); err == nil && status.Phase < api.JobPhase_PHASE_COMMIT; time.Sleep(10 * time.Millisecond) {
+					status, err = p.cluster.Client.Status(p.ctx, id)
+					for int64(len(tenths))*tasks <= 10*int64(status.GetMaps().GetSucceeded()) {
+						tenths = append(tenths, time.Now())
+					}
+				}
+				return err
+			}); err != nil {
+				return err
+			}
+			snapshotting, err = p.writesDuring(func() (err error) {
+				for i := 0; i < snapshots && err == nil; i++ {
+					err = p.cluster.Client.Backup(p.ctx, io.Discard)
+				}
+				return err
+			})
 			return err
+		})
+		if err != nil || len(tenths) <= 10 {
+			return cmp.Or(err, errors.New("not all tasks succeeded"))
 		}
 		title := fmt.Sprintf("One job of %d tasks", tasks)
 		memoryRow(title+": a server's peak", peak.resident, 500*1000*1000).print()
-		first, last := probe.tenths[1].Sub(probe.tenths[0]), probe.tenths[10].Sub(probe.tenths[9])
+		first, last := tenths[1].Sub(tenths[0]), tenths[10].Sub(tenths[9])
 		row{
 			work: title + ": the last tenth", ours: seconds(last), against: "the first, " + seconds(first),
 			ratio: fmt.Sprintf("%.2f times as long", last.Seconds()/first.Seconds()),
 		}.print()
-		slices.Sort(probe.writes)
-		worst := slices.Max(probe.writes)
-		row{
-			work:    fmt.Sprintf("%s: the slowest of %d writes, across %d snapshots", title, len(probe.writes), len(probe.snapshots)),
-			ours:    seconds(worst),
-			against: "the median, " + seconds(probe.writes[len(probe.writes)/2]), target: "at most " + seconds(stallLimit), missed: worst > stallLimit,
-		}.print()
+		writesRow(title+": the slowest write while they run", busy, stallLimit).print()
+		writesRow(fmt.Sprintf("%s: the slowest write during %d snapshots of it", title, snapshots), snapshotting, stallLimit).print()
 		return nil
 	})
 }
 
-type writeProbe struct {
-	writes    []time.Duration
-	tenths    []time.Time // when each tenth of the tasks had run
-	snapshots map[string]bool
-}
-
-func (w *writeProbe) run(p plane, tasks int64, done <-chan error) error {
-	w.snapshots = map[string]bool{}
+// writesDuring times a write every few milliseconds until work returns.
+func (p plane) writesDuring(work func() error) (writes []time.Duration, err error) {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
 	for {
 		start := time.Now()
 		if err := p.cluster.Client.SetQueue(p.ctx, &api.Queue{Name: "probe"}); err != nil {
-			return errors.Join(err, <-done)
+			return nil, errors.Join(err, <-done)
 		}
-		w.writes = append(w.writes, time.Since(start))
-		files, _ := filepath.Glob(filepath.Join(p.cluster.Servers[0].DataDir, "raft", "*.snapshot"))
-		for _, file := range files {
-			w.snapshots[file] = true
-		}
-		var err error
-		ended := false
+		writes = append(writes, time.Since(start))
 		select {
-		case err = <-done:
-			ended = true
+		case err := <-done:
+			return writes, err
 		case <-time.After(5 * time.Millisecond):
 		}
-		for len(w.tenths) <= 10 && p.fleet.Ran.Load()*10 >= tasks*int64(len(w.tenths)) {
-			w.tenths = append(w.tenths, time.Now())
-		}
-		if ended {
-			return err
-		}
+	}
+}
+
+func writesRow(work string, writes []time.Duration, limit time.Duration) row {
+	slices.Sort(writes)
+	worst := slices.Max(writes)
+	return row{
+		work: work, ours: seconds(worst), against: fmt.Sprintf("the median of %d, %s", len(writes), seconds(writes[len(writes)/2])),
+		target: "at most " + seconds(limit), missed: worst > limit,
 	}
 }
 

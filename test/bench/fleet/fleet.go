@@ -21,7 +21,8 @@ import (
 
 // Fleet is a set of simulated trackers.
 type Fleet struct {
-	Ran atomic.Int64 // attempts that take a slot
+	// HoldCommits keeps jobs from ending, so that the servers go on holding all their winners.
+	HoldCommits atomic.Bool
 
 	settings config.Tracker
 	holder   *auth.Holder
@@ -101,8 +102,9 @@ func (t *tracker) Obey(orders *api.Orders) error {
 	defer t.mu.Unlock()
 	actions, err := t.ledger.Obey(orders)
 	for i := 0; i < len(actions); i++ {
-		if actions[i].Verb == ledger.Start {
-			actions = append(actions, t.ledger.Finish(t.fleet.result(actions[i]))...)
+		held := t.fleet.HoldCommits.Load() && actions[i].Assignment.GetAttempt().GetKind() == api.TaskKind_COMMIT
+		if actions[i].Verb == ledger.Start && !held {
+			actions = append(actions, t.ledger.Finish(success(actions[i]))...)
 		}
 	}
 	if t.ledger.Census().Unsent > 0 {
@@ -111,14 +113,12 @@ func (t *tracker) Obey(orders *api.Orders) error {
 	return err
 }
 
-// result is about as large as a real one.
-func (f *Fleet) result(action ledger.Action) *api.Result {
+// success is about as large as a real one.
+func success(action ledger.Action) *api.Result {
 	result := &api.Result{Attempt: action.Assignment.Attempt, Outcome: api.Outcome_OUTCOME_SUCCEEDED, RunUs: 50, Counters: &api.Counters{}}
 	result.Counters.Add(api.Counter_CPU_MILLISECONDS, 1)
-	if key := result.Attempt.Key(); key.TakesSlot() {
-		if f.Ran.Add(1); action.Job.Spec.Output != "" {
-			result.Manifest = fmt.Appendf(nil, "part-%07d, with its size and sum", key.Task)
-		}
+	if key := result.Attempt.Key(); key.TakesSlot() && action.Job.Spec.Output != "" {
+		result.Manifest = fmt.Appendf(nil, "part-%07d, with its size and sum", key.Task)
 	}
 	return result
 }
