@@ -9,6 +9,7 @@ import (
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/fsm"
+	"github.com/jobtracker/jobtracker/internal/wake"
 	"github.com/jobtracker/jobtracker/server/dispatch"
 )
 
@@ -28,7 +29,7 @@ type term struct {
 	ctx    context.Context
 	end    context.CancelFunc
 	leader *dispatch.Leader
-	work   signal
+	work   wake.Signal
 	begun  chan struct{} // closed once its first entry is applied
 
 	// One entry is in flight at a time, and the next gathers all that comes meanwhile.
@@ -36,23 +37,11 @@ type term struct {
 	encoded  []byte
 
 	watchers map[uint64][]*watcher // by job
-	notify   signal
-}
-
-// signal wakes one goroutine, and never blocks.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
+	notify   wake.Signal
 }
 
 func (s *Server) lead(ctx context.Context, number uint64) {
-	t := &term{Server: s, work: newSignal(), notify: newSignal(), begun: make(chan struct{}), watchers: map[uint64][]*watcher{}}
+	t := &term{Server: s, work: wake.New(), notify: wake.New(), begun: make(chan struct{}), watchers: map[uint64][]*watcher{}}
 	t.ctx, t.end = context.WithCancel(ctx)
 	r := s.replica
 	r.mu.Lock()
@@ -127,7 +116,7 @@ func (t *term) applied(events []*api.Event, answers []fsm.Answer) {
 	for _, event := range events {
 		switch event.Type {
 		case api.Event_JOB_ENDED:
-			t.notify.raise()
+			t.notify.Raise()
 			t.log.Debug("a job ended", "job", event.Status.Id.Name(), "state", event.Status.State)
 		case api.Event_TRACKER_JOINED:
 			t.log.Info("a tracker joined", "tracker", event.Tracker)
@@ -193,7 +182,7 @@ func (t *term) commit(ctx context.Context, commands ...*api.Command) (*api.JobID
 	if err != nil || len(commands) == 0 {
 		return nil, err
 	}
-	t.work.raise()
+	t.work.Raise()
 	if err := t.await(ctx, done); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/fsm"
+	"github.com/jobtracker/jobtracker/internal/wake"
 	"github.com/jobtracker/jobtracker/server/dispatch"
 )
 
@@ -24,18 +25,18 @@ func (trackerService) Connect(stream api.Trackers_ConnectServer) error {
 	if err != nil {
 		return err
 	}
-	wake := newSignal()
+	posted := wake.New()
 	var session *dispatch.Session
 	if err := t.locked(func(*fsm.State) (err error) {
-		session, err = t.leader.Open(time.Now(), hello, wake.raise)
+		session, err = t.leader.Open(time.Now(), hello, posted.Raise)
 		return err
 	}); err != nil {
 		return err
 	}
-	t.work.raise()
+	t.work.Raise()
 	defer t.hangUp(session)
 	go t.hear(stream, session)
-	return t.command(stream, session, wake)
+	return t.command(stream, session, posted)
 }
 
 // hear ends with the stream, which ends when Connect returns.
@@ -48,7 +49,7 @@ func (t *term) hear(stream api.Trackers_ConnectServer, session *dispatch.Session
 		}
 		_ = t.locked(func(*fsm.State) error {
 			if session.Hear(time.Now(), report) {
-				t.work.raise()
+				t.work.Raise()
 			}
 			return nil
 		})
@@ -63,14 +64,14 @@ func (t *term) hangUp(session *dispatch.Session) {
 }
 
 // command sends orders as they come, and a heartbeat when there are none.
-func (t *term) command(stream api.Trackers_ConnectServer, session *dispatch.Session, wake signal) error {
+func (t *term) command(stream api.Trackers_ConnectServer, session *dispatch.Session, posted wake.Signal) error {
 	interval := firstBeat
 	beat := time.NewTimer(interval)
 	defer beat.Stop()
 	for {
 		due := false
 		select {
-		case <-wake:
+		case <-posted:
 		case <-beat.C:
 			due = true
 		case <-t.ctx.Done():

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/fsm"
+	"github.com/jobtracker/jobtracker/internal/wake"
 )
 
 const (
@@ -18,19 +19,19 @@ const (
 
 // watcher wakes one WatchJob call.
 type watcher struct {
-	changed, ended signal
+	changed, ended wake.Signal
 }
 
 func (w *watcher) tell(event *api.Event) {
 	if event.Type == api.Event_JOB_ENDED {
-		w.ended.raise()
+		w.ended.Raise()
 	} else if len(w.changed) == 0 {
-		w.changed.raise()
+		w.changed.Raise()
 	}
 }
 
 func (t *term) watch(job uint64) (w *watcher, stop func()) {
-	w = &watcher{newSignal(), newSignal()}
+	w = &watcher{wake.New(), wake.New()}
 	// Once the term is over, the caller's next read says so.
 	_ = t.locked(func(*fsm.State) error {
 		t.watchers[job] = append(t.watchers[job], w)
@@ -93,7 +94,7 @@ func (c *call) update(request *api.WatchJobRequest, from uint64) (*api.JobUpdate
 func (t *term) awaitChange(ctx context.Context, w *watcher) error {
 	timer := time.NewTimer(minUpdateGap)
 	defer timer.Stop()
-	var changed signal
+	var changed wake.Signal
 	for {
 		select {
 		case <-w.ended:

@@ -12,7 +12,7 @@ const (
 	// goodbyePatience bounds the wait for the leader to hear that the tracker is stopping.
 	goodbyePatience = time.Second
 	// maxReportDelay bounds how long a success waits for others to share its report.
-	maxReportDelay = 25 * time.Millisecond
+	maxReportDelay = 50 * time.Millisecond
 )
 
 // desk is the tracker as its link sees it.

@@ -60,7 +60,7 @@ func (t *Task) reportCounters() {
 		return
 	}
 	log := bufio.NewWriter(t.log)
-	log.WriteString("\n") // The program may have left a line open.
+	fmt.Fprintln(log) // The program may have left a line open.
 	for c, total := range t.counters {
 		fmt.Fprintf(log, "reporter:counter:%s,%s,%d\n", oneField.Replace(c.group), oneField.Replace(c.name), *total)
 	}

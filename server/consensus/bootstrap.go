@@ -31,7 +31,7 @@ func (n *Node) bootstrap() {
 				return
 			}
 			n.log.Info("started a new cluster", "id", n.ClusterID(), "servers", members.addresses())
-			n.watch.wake.raise()
+			n.watch.wake.Raise()
 			return
 		}
 		if obstacle != reported && time.Since(began) > time.Second {

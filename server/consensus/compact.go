@@ -11,7 +11,7 @@ import (
 func (s *logStore) count(cost uint32) {
 	if s.sinceDue += int64(cost); s.sinceDue >= max(s.limit, s.snapshot.Size/2) {
 		s.sinceDue = 0
-		s.due.raise()
+		s.due.Raise()
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/jobtracker/jobtracker/internal/wake"
 )
 
 // silenceSteps is how many ticks make an election time-out. Silence is counted
@@ -19,8 +21,8 @@ const silenceSteps = 10
 // are a majority, the one with the best log campaigns, and the others wait for it.
 // A false alarm on a minority therefore deposes nobody, and votes do not split.
 type leaderWatch struct {
-	hangUp signal // a Raft connection to this server has closed
-	wake   signal // there may be no leader now
+	hangUp wake.Signal // a Raft connection to this server has closed
+	wake   wake.Signal // there may be no leader now
 
 	mu            sync.Mutex
 	silence       int
@@ -42,7 +44,7 @@ func (w *leaderWatch) tick() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.silence++; w.silence == silenceSteps {
-		w.wake.raise()
+		w.wake.Raise()
 	}
 }
 
@@ -50,7 +52,7 @@ func (w *leaderWatch) markGone(term uint64, lastWords time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.goneTerm, w.lastWords = term, lastWords
-	w.wake.raise()
+	w.wake.Raise()
 }
 
 func (w *leaderWatch) awaitElection(patience time.Duration) {

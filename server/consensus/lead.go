@@ -74,7 +74,7 @@ func (n *Node) publish(leader member, term uint64) {
 	n.view.Store(&view{leader, term, make(chan struct{})})
 	close(old.changed)
 	if leader.id == "" {
-		n.watch.wake.raise()
+		n.watch.wake.Raise()
 		return
 	}
 	n.watch.heard(term, time.Now())

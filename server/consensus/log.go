@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/jobtracker/jobtracker/internal/wake"
 )
 
 const (
@@ -32,7 +34,7 @@ type logStore struct {
 	fault   *fault
 	overlap func() bool // whether this server leads, and cannot commit alone
 	limit   int64       // Config.SnapshotBytes
-	due     signal      // it is time for a snapshot
+	due     wake.Signal // it is time for a snapshot
 
 	writing sync.Mutex // held until a write has ended, even one that StoreLogs left behind
 
@@ -54,7 +56,7 @@ type pendingWrite struct {
 }
 
 func openLog(d disk, fault *fault, limit int64, create bool) (*logStore, error) {
-	s := &logStore{fault: fault, limit: limit, due: newSignal(), overlap: func() bool { return false }}
+	s := &logStore{fault: fault, limit: limit, due: wake.New(), overlap: func() bool { return false }}
 	var err error
 	if !create {
 		if s.span, s.costs, err = checkLog(d); err != nil {

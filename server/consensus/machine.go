@@ -51,7 +51,7 @@ func (n *Node) takeSnapshots() {
 		case errors.Is(err, raft.ErrNothingNewToSnapshot):
 			// After a restart, entries arrive before any is applied.
 			pause(n.life, n.config.ElectionTimeout/silenceSteps, nil)
-			n.folder.log.due.raise()
+			n.folder.log.due.Raise()
 		case err != nil && n.life.Err() == nil:
 			n.log.Warn("cannot take a snapshot, so the log grows until the next", "error", err)
 		}

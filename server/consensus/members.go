@@ -116,7 +116,7 @@ func (n *Node) enrol(ctx context.Context, address string) (raft.ServerID, error)
 	case !a.empty() && a.Cluster != n.ClusterID():
 		return "", api.Refuse(api.Refusal_CONFLICT, "the server at %s holds the data of another cluster, %s; start it with an empty data folder", address, a.Cluster)
 	}
-	defer n.tend.raise()
+	defer n.tend.Raise()
 	newcomer := member{id: a.ID, address: address}
 	if n.roster().at(address).has(a.ID) {
 		return a.ID, nil

@@ -12,6 +12,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 	"google.golang.org/grpc/credentials"
+
+	"github.com/jobtracker/jobtracker/internal/wake"
 )
 
 var errClosed = errors.New("the server is stopping")
@@ -35,11 +37,11 @@ type Node struct {
 	workers sync.WaitGroup
 	close   func() error
 
-	observed signal
+	observed wake.Signal
 	view     atomic.Pointer[view]
 	reign    atomic.Pointer[reign]
-	changing sync.Mutex // one change of members at a time
-	tend     signal     // wakes the steward
+	changing sync.Mutex  // one change of members at a time
+	tend     wake.Signal // wakes the steward
 }
 
 // Open verifies the folder, restores the machine from the newest snapshot, and takes
@@ -48,8 +50,8 @@ type Node struct {
 func Open(config Config, machine Machine) (*Node, error) {
 	n := &Node{
 		config: config, log: config.Logger, clients: newConnQueue(config.Listener.Addr()), fault: new(fault),
-		started: make(chan struct{}), observed: newSignal(), tend: newSignal(),
-		watch: leaderWatch{hangUp: newSignal(), wake: newSignal()},
+		started: make(chan struct{}), observed: wake.New(), tend: wake.New(),
+		watch: leaderWatch{hangUp: wake.New(), wake: wake.New()},
 	}
 	n.life, n.fault.cancel = context.WithCancelCause(context.Background())
 	n.view.Store(&view{changed: make(chan struct{})})
@@ -87,7 +89,7 @@ func (n *Node) start(machine Machine) (err error) {
 		return errors.Join(err, n.transport.Close(), n.folder.close())
 	}
 	n.raft.RegisterObserver(raft.NewObserver(nil, false, func(*raft.Observation) bool {
-		n.observed.raise()
+		n.observed.Raise()
 		return false
 	}))
 	n.fault.running.Store(true)

@@ -79,7 +79,7 @@ func (n *Node) serveRaft(conn *peerConn) {
 		_ = conn.Close()
 		return
 	}
-	conn.onClose = n.watch.hangUp.raise
+	conn.onClose = n.watch.hangUp.Raise
 	n.transport.accepted.put(n.life, conn)
 }
 

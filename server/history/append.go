@@ -48,10 +48,10 @@ func (s *Store) Append(events []*api.Event) {
 	for _, event := range events {
 		s.add(open, event)
 	}
-	signal(s.soon)
+	s.soon.Raise()
 	if open.bytes >= batchBytes {
 		s.seal()
-		signal(s.now)
+		s.now.Raise()
 	}
 }
 

@@ -112,7 +112,7 @@ func (s *Store) readJob(seq uint64, read func(jobView) error) error {
 
 // view reads the file, and has the writer unmap the pages later.
 func (s *Store) view(read func(*bbolt.Tx) error) error {
-	defer signal(s.soon)
+	defer s.soon.Raise()
 	return s.db.View(read)
 }
 

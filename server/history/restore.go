@@ -44,7 +44,7 @@ func (s *Store) Restore(r io.Reader) error {
 	s.ended, s.retired, s.err = ended, retired, nil
 	s.restores++
 	s.stored.Broadcast()
-	signal(s.soon)
+	s.soon.Raise()
 	if err := db.Close(); err != nil {
 		s.logger.Warn("cannot close the replaced job history", "error", err)
 	}

@@ -66,7 +66,7 @@ func (s *Store) deleteRetired() error {
 			}
 		}
 	}
-	signal(s.soon)
+	s.soon.Raise()
 	return tx.Commit()
 }
 

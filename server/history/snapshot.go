@@ -42,8 +42,8 @@ func (s *Store) Snapshot() *Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.snapshots++
-	signal(s.soon)
-	signal(s.now)
+	s.soon.Raise()
+	s.now.Raise()
 	return &Snapshot{store: s, batch: s.seal(), ended: s.ended, retired: s.retired, restores: s.restores}
 }
 
@@ -53,7 +53,7 @@ func (p *Snapshot) Release() {
 		p.store.mu.Lock()
 		defer p.store.mu.Unlock()
 		p.store.snapshots--
-		signal(p.store.soon)
+		p.store.soon.Raise()
 	})
 }
 

@@ -15,6 +15,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"go.etcd.io/bbolt"
+
+	"github.com/jobtracker/jobtracker/internal/wake"
 )
 
 // ErrClosed is returned for work that Close cut short.
@@ -37,7 +39,7 @@ type Store struct {
 	restores  int
 	err       error // Why the last write failed, or ErrClosed.
 
-	soon, now chan struct{} // Wake the writer.
+	soon, now wake.Signal // Wake the writer.
 	stop      chan struct{}
 	stopped   chan struct{}
 }
@@ -53,7 +55,7 @@ func Open(path string, logger hclog.Logger) (*Store, error) {
 	}
 	s := &Store{
 		path: path, logger: logger, db: db, queue: []*batch{newBatch(1)},
-		soon: make(chan struct{}, 1), now: make(chan struct{}, 1),
+		soon: wake.New(), now: wake.New(),
 		stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	s.stored.L = &s.mu
@@ -111,11 +113,4 @@ func removeFile(path string) error {
 		return fmt.Errorf("wipe the history store: %w", err)
 	}
 	return nil
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -78,7 +78,7 @@ func (s *Store) report(err error, batches int) error {
 	}
 	s.queue = slices.Delete(s.queue, 0, batches)
 	if len(s.queue) > 1 || s.queue[0].bytes > 0 {
-		signal(s.soon)
+		s.soon.Raise()
 	}
 	s.stored.Broadcast()
 	return s.err

@@ -13,8 +13,10 @@ const (
 	// proofOfBrevity is how many tasks must have finished.
 	proofOfBrevity = 3
 	// lookAhead is the work queued for each slot, in one to maxDepth tasks.
-	lookAhead = 25 * time.Millisecond
-	maxDepth  = 64
+	lookAhead = 100 * time.Millisecond
+	maxDepth  = 128
+	// shortWait in a tracker's queue is not worth taking a task back.
+	shortWait = 25 * time.Millisecond
 	// longWait in a tracker's queue shows that the tasks before it were not short after all.
 	longWait = time.Second
 )
@@ -51,7 +53,7 @@ func (p *plan) recallQueued() {
 		for len(c.queued) > 0 && !c.queued[0].queued {
 			c.queued[0], c.queued = nil, c.queued[1:]
 		}
-		if len(c.queued) > 0 && p.now.Sub(c.queued[0].since) >= lookAhead {
+		if len(c.queued) > 0 && p.now.Sub(c.queued[0].since) >= shortWait {
 			p.recallIn(c)
 		}
 	}
@@ -63,9 +65,12 @@ func (p *plan) recallIn(c *class) {
 		return
 	}
 	c.queued = slices.DeleteFunc(c.queued, func(r *run) bool { return !r.queued })
+	if c.recalls == 0 { // Idle room takes a share at once: one at a time, each would wait for the log.
+		idle = max(idle, min(len(c.queued)/2, idle*maxDepth/2))
+	}
 	for _, r := range c.queued {
 		waited := p.now.Sub(r.since)
-		if waited < lookAhead || waited < longWait && idle <= c.recalls {
+		if waited < shortWait || waited < longWait && idle <= c.recalls {
 			return
 		}
 		if r.recalled || !r.tracker.up {

@@ -17,6 +17,7 @@ import (
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/internal/auth"
 	"github.com/jobtracker/jobtracker/internal/locate"
+	"github.com/jobtracker/jobtracker/internal/wake"
 )
 
 const (
@@ -46,7 +47,7 @@ type Link struct {
 	handler Handler
 	log     hclog.Logger
 
-	wake             chan struct{}
+	wake             wake.Signal
 	leaving          atomic.Bool
 	connected        atomic.Bool
 	heartbeat, grace atomic.Int64 // As durations.
@@ -55,19 +56,14 @@ type Link struct {
 
 // New makes a Link, which does nothing until Run. The locator stays the caller's to close.
 func New(locator *locate.Locator, handler Handler, log hclog.Logger) *Link {
-	l := &Link{locator: locator, handler: handler, log: log, wake: make(chan struct{}, 1)}
+	l := &Link{locator: locator, handler: handler, log: log, wake: wake.New()}
 	l.heartbeat.Store(int64(firstHeartbeat))
 	l.grace.Store(int64(firstGrace))
 	return l
 }
 
 // Wake has Report called soon. Calls that come while a report is being sent share the next one.
-func (l *Link) Wake() {
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
-}
+func (l *Link) Wake() { l.wake.Raise() }
 
 // Leave sends a goodbye, if there is a stream, after which Run returns.
 func (l *Link) Leave() {

@@ -21,7 +21,7 @@ func ownBinary() (string, error) { return "/proc/self/exe", nil }
 
 func becomeKeeper() error {
 	_ = os.WriteFile("/proc/self/comm", []byte(keeperName), 0) // Only for ps.
-	setTimerSlack(usualSlack) // Programs inherit this thread's.
+	setTimerSlack(usualSlack)                                  // Programs inherit this thread's.
 	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 }
 

@@ -5,18 +5,6 @@ import (
 	"time"
 )
 
-// signal wakes one goroutine. Raising it never blocks, and raises that pile up count as one.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
 // pause waits for the time to pass or for wake, which may be nil. It reports whether ctx lives on.
 func pause(ctx context.Context, wait time.Duration, wake <-chan struct{}) bool {
 	timer := time.NewTimer(wait)
