@@ -12,16 +12,10 @@ import (
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/internal/auth"
 	"github.com/jobtracker/jobtracker/internal/config"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 const patience = time.Minute
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // stage is two servers on real sockets, whose every word the test speaks.
 type stage struct {
@@ -44,11 +38,11 @@ type stream struct {
 
 func newStage(t *testing.T) *stage {
 	s := &stage{T: t, streams: make(chan *stream)}
-	listeners := []net.Listener{must(net.Listen("tcp", "127.0.0.1:0")), must(net.Listen("tcp", "127.0.0.1:0"))}
-	s.cluster = must(config.NewCluster([]string{listeners[0].Addr().String(), listeners[1].Addr().String()}))
+	listeners := []net.Listener{must.Get(net.Listen("tcp", "127.0.0.1:0")), must.Get(net.Listen("tcp", "127.0.0.1:0"))}
+	s.cluster = must.Get(config.NewCluster([]string{listeners[0].Addr().String(), listeners[1].Addr().String()}))
 	s.elect(0, 1)
 	for i, listener := range listeners {
-		server := grpc.NewServer(grpc.Creds(must(auth.NewHolder(s.cluster.Servers[i].Credentials)).ServerCredentials()))
+		server := grpc.NewServer(grpc.Creds(must.Get(auth.NewHolder(s.cluster.Servers[i].Credentials)).ServerCredentials()))
 		api.RegisterJobTrackerServer(server, s)
 		api.RegisterTrackersServer(server, s)
 		go func() { _ = server.Serve(listener) }()
@@ -90,7 +84,7 @@ func (s *stage) config() Config {
 }
 
 func (s *stage) start(config Config) *Tracker {
-	tracker := must(Start(config))
+	tracker := must.Get(Start(config))
 	s.Cleanup(func() {
 		for _, server := range s.servers {
 			server.Stop() // Or the tracker would wait for an answer to its goodbye.
@@ -128,7 +122,7 @@ func (s *stream) order(orders *api.Orders) {
 func (s *stream) await(wanted func(*api.Report) bool) *api.Report {
 	s.Helper()
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
-		if report := must(s.Recv()); wanted(report) {
+		if report := must.Get(s.Recv()); wanted(report) {
 			return report
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/internal/auth"
 	"github.com/jobtracker/jobtracker/internal/config"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 // gate returns a command that waits until open is called.
@@ -25,7 +26,7 @@ func gate(t *testing.T) (wait string, open func()) {
 	if err := syscall.Mkfifo(path, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return "cat " + path, func() { must(os.OpenFile(path, os.O_WRONLY, 0)).Close() }
+	return "cat " + path, func() { must.Get(os.OpenFile(path, os.O_WRONLY, 0)).Close() }
 }
 
 func stopped(t *testing.T, tracker *Tracker) error {
@@ -106,7 +107,7 @@ func TestOnlyFinalRefusalsStopTheTracker(t *testing.T) {
 	}
 
 	foreign := s.config()
-	foreign.Settings.Credentials = must(config.NewCluster(foreign.Settings.Servers)).Tracker.Credentials
+	foreign.Settings.Credentials = must.Get(config.NewCluster(foreign.Settings.Servers)).Tracker.Credentials
 	if err := stopped(t, s.start(foreign)); !errors.Is(err, auth.ErrForeign) {
 		t.Errorf("got %v, want ErrForeign", err)
 	}
@@ -181,7 +182,7 @@ func TestLogsAreForServersAlone(t *testing.T) {
 	id := stream.launch(1, "echo private >&2")
 	stream.result()
 	read := func(creds auth.Credentials) (string, error) {
-		conn := must(must(auth.NewHolder(creds)).Dial(tracker.Address(), auth.RoleTracker))
+		conn := must.Get(must.Get(auth.NewHolder(creds)).Dial(tracker.Address(), auth.RoleTracker))
 		defer conn.Close()
 		log, err := api.NewTaskTrackerClient(conn).ReadLog(t.Context(), &api.ReadLogRequest{JobUid: "uid", Attempt: id})
 		if err != nil {
@@ -190,11 +191,11 @@ func TestLogsAreForServersAlone(t *testing.T) {
 		piece, err := log.Recv()
 		return string(piece.GetData()), err
 	}
-	server := must(s.cluster.Authority.Issue(auth.RoleServer, "another", auth.DefaultValidity))
+	server := must.Get(s.cluster.Authority.Issue(auth.RoleServer, "another", auth.DefaultValidity))
 	if got, err := read(server); got != "private\n" {
 		t.Errorf("a server read %q: %v", got, err)
 	}
-	stream.order(&api.Orders{Revocations: &api.Revocations{Serials: []string{must(server.Identity()).Serial}}})
+	stream.order(&api.Orders{Revocations: &api.Revocations{Serials: []string{must.Get(server.Identity()).Serial}}})
 	stream.launch(2, "true")
 	stream.result()
 	for name, creds := range map[string]auth.Credentials{

@@ -16,19 +16,14 @@ import (
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
+
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+var ours, theirs = must.Get(NewAuthority()), must.Get(NewAuthority())
 
-var ours, theirs = must(NewAuthority()), must(NewAuthority())
-
-func issue(a *Authority, role Role) Credentials { return must(a.Issue(role, "someone", time.Hour)) }
-func holder(a *Authority, role Role) *Holder    { return must(NewHolder(issue(a, role))) }
+func issue(a *Authority, role Role) Credentials { return must.Get(a.Issue(role, "someone", time.Hour)) }
+func holder(a *Authority, role Role) *Holder    { return must.Get(NewHolder(issue(a, role))) }
 
 // listen serves calls from the roles, and returns its address.
 func listen(t *testing.T, h *Holder, roles ...Role) string {
@@ -40,7 +35,7 @@ func listen(t *testing.T, h *Holder, roles ...Role) string {
 			return handle(ctx, request)
 		}))
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 	return listener.Addr().String()
@@ -71,14 +66,14 @@ func TestHandshake(t *testing.T) {
 		"another cluster's listener":   {holder(theirs, RoleUser), RoleServer, ErrForeign},
 		"a listener of another role":   {holder(ours, RoleUser), RoleTracker, ErrRole},
 	} {
-		if err := call(t, must(c.caller.Dial(address, c.expects))); !errors.Is(err, c.want) {
+		if err := call(t, must.Get(c.caller.Dial(address, c.expects))); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
 	for name, creds := range map[string]credentials.TransportCredentials{
 		"no TLS": insecure.NewCredentials(), "no certificate": credentials.NewTLS(&tls.Config{InsecureSkipVerify: true}),
 	} {
-		conn := must(grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(creds), grpc.WithNoProxy()))
+		conn := must.Get(grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(creds), grpc.WithNoProxy()))
 		if err := call(t, conn); status.Code(err) != codes.Unavailable {
 			t.Errorf("%s: got %v, want no connection", name, err)
 		}
@@ -87,7 +82,7 @@ func TestHandshake(t *testing.T) {
 
 func TestRevocationAndRenewalReachAnOpenConnection(t *testing.T) {
 	server, user := holder(ours, RoleServer), holder(ours, RoleUser)
-	conn := must(user.Dial(listen(t, server), RoleServer))
+	conn := must.Get(user.Dial(listen(t, server), RoleServer))
 	if err := call(t, conn); err != nil {
 		t.Fatal(err)
 	}
@@ -119,7 +114,7 @@ func TestSwapKeepsClusterAndRole(t *testing.T) {
 	for want, creds := range map[error]Credentials{
 		ErrForeign: issue(theirs, RoleTracker),
 		ErrRole:    issue(ours, RoleServer),
-		ErrExpired: must(ours.Issue(RoleTracker, "late", -time.Hour)),
+		ErrExpired: must.Get(ours.Issue(RoleTracker, "late", -time.Hour)),
 	} {
 		if err := h.Swap(creds); !errors.Is(err, want) || h.Identity() != before {
 			t.Errorf("got %v and %v, want %v and no change", err, h.Identity(), want)
@@ -131,9 +126,9 @@ func TestSwapKeepsClusterAndRole(t *testing.T) {
 }
 
 func TestRenewKeepsTheBearer(t *testing.T) {
-	old := must(ours.Issue(RoleUser, "zoë@example", -time.Hour))
-	id := must(NewHolder(must(ours.Renew(old, year)))).Identity()
-	if id.Role != RoleUser || id.Name != "zoë@example" || id.Serial == must(old.Identity()).Serial {
+	old := must.Get(ours.Issue(RoleUser, "zoë@example", -time.Hour))
+	id := must.Get(NewHolder(must.Get(ours.Renew(old, year)))).Identity()
+	if id.Role != RoleUser || id.Name != "zoë@example" || id.Serial == must.Get(old.Identity()).Serial {
 		t.Errorf("renewed as %+v", id)
 	}
 	if _, err := theirs.Renew(old, year); !errors.Is(err, ErrForeign) {

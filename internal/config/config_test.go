@@ -12,44 +12,38 @@ import (
 	"time"
 
 	"github.com/jobtracker/jobtracker/internal/auth"
+	"github.com/jobtracker/jobtracker/test/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // folder holds the files of Init.
 type folder string
 
 func newFolder(t testing.TB) folder {
 	dir := t.TempDir()
-	must(Init(dir, []string{"a.example:1", "b.example:2"}))
+	must.Get(Init(dir, []string{"a.example:1", "b.example:2"}))
 	return folder(dir)
 }
 
 func (f folder) path(name string) string { return filepath.Join(string(f), name) }
-func (f folder) read(name string) string { return string(must(os.ReadFile(f.path(name)))) }
+func (f folder) read(name string) string { return string(must.Get(os.ReadFile(f.path(name)))) }
 
 func (f folder) write(name, text string) string {
-	must(0, os.WriteFile(f.path(name), []byte(text), 0o600))
+	must.Get(0, os.WriteFile(f.path(name), []byte(text), 0o600))
 	return f.path(name)
 }
 
 func TestInitIsPrivateAndNeverOverwrites(t *testing.T) {
 	f := newFolder(t)
-	for _, entry := range must(os.ReadDir(string(f))) {
-		if mode := must(entry.Info()).Mode(); mode != 0o600 {
+	for _, entry := range must.Get(os.ReadDir(string(f))) {
+		if mode := must.Get(entry.Info()).Mode(); mode != 0o600 {
 			t.Errorf("%s has mode %v", entry.Name(), mode)
 		}
 	}
-	if server := must(LoadServer(f.path(ServerFile(2)))); server.Address != "b.example:2" || server.ListenAddress() != ":2" {
+	if server := must.Get(LoadServer(f.path(ServerFile(2)))); server.Address != "b.example:2" || server.ListenAddress() != ":2" {
 		t.Errorf("the second server is at %s, and listens at %s", server.Address, server.ListenAddress())
 	}
 
-	must(0, os.Remove(f.path(ServerFile(1))))
+	must.Get(0, os.Remove(f.path(ServerFile(1))))
 	before := f.read(ServerFile(2))
 	_, err := Init(string(f), []string{"a.example:1", "b.example:2"})
 	if _, left := os.Stat(f.path(ServerFile(1))); !errors.Is(err, fs.ErrExist) || left == nil || f.read(ServerFile(2)) != before {
@@ -69,7 +63,7 @@ resources:
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	f := newFolder(t)
 	clean := f.read(TrackerFile) + trackerSettings
-	want := must(LoadTracker(f.write("saved", clean)))
+	want := must.Get(LoadTracker(f.write("saved", clean)))
 	if want.Slots != 3 || want.SortMemory != 3<<29 || want.LogRetentionAge.Duration != 48*time.Hour ||
 		want.Labels["zone"] != "1" || len(want.Resources["gpu"]) != 2 || want.MinFreeDisk != 256<<20 {
 		t.Fatalf("read as %+v", want)
@@ -125,24 +119,24 @@ func TestRenewKeepsSettingsAndEverySerialIsOnRecord(t *testing.T) {
 	f := newFolder(t)
 	authority := f.path(AuthorityFile)
 	path := f.write(TrackerFile, f.read(TrackerFile)+"# Ours.\n"+trackerSettings)
-	old, before := must(LoadIdentity(path)), must(LoadTracker(path))
-	renewed := must(Renew(authority, path, time.Hour))
-	after := must(LoadTracker(path))
+	old, before := must.Get(LoadIdentity(path)), must.Get(LoadTracker(path))
+	renewed := must.Get(Renew(authority, path, time.Hour))
+	after := must.Get(LoadTracker(path))
 	if before.Credentials = after.Credentials; !reflect.DeepEqual(before, after) || !strings.Contains(f.read(TrackerFile), "# Ours.") {
 		t.Errorf("renewal changed more than the credentials:\n%s", f.read(TrackerFile))
 	}
 	if _, err := Renew(newFolder(t).path(AuthorityFile), path, 0); !errors.Is(err, auth.ErrForeign) {
 		t.Errorf("renewal by another authority: %v", err)
 	}
-	user := must(Issue(authority, f.path("ada.yaml"), Request{Role: auth.RoleUser, Name: "ada"}))
-	issued := must(Issued(authority))
-	if want := []auth.Identity{old, must(LoadIdentity(f.path(ClientFile))), renewed, user}; !reflect.DeepEqual(issued[2:], want) {
+	user := must.Get(Issue(authority, f.path("ada.yaml"), Request{Role: auth.RoleUser, Name: "ada"}))
+	issued := must.Get(Issued(authority))
+	if want := []auth.Identity{old, must.Get(LoadIdentity(f.path(ClientFile))), renewed, user}; !reflect.DeepEqual(issued[2:], want) {
 		t.Errorf("on record: %+v, want two servers and %+v", issued, want)
 	}
 }
 
 func TestEveryKeyIsDocumented(t *testing.T) {
-	page := string(must(os.ReadFile("../../docs/configuration.md")))
+	page := string(must.Get(os.ReadFile("../../docs/configuration.md")))
 	for _, settings := range []reflect.Type{reflect.TypeFor[Server](), reflect.TypeFor[Tracker](), reflect.TypeFor[Client]()} {
 		for _, key := range keysOf(settings) {
 			if !strings.Contains(page, "\n| `"+key+"` |") {

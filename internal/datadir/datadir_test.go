@@ -5,21 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/jobtracker/jobtracker/test/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestFolderHasOneOwnerOfOneKind(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "folder")
@@ -29,35 +17,35 @@ func TestFolderHasOneOwnerOfOneKind(t *testing.T) {
 			t.Errorf("as a %s's of version %d: got %v, want %v", kind, version, err, want)
 		}
 	}
-	dir := must(Open(path, Server, 1))
-	if mode := must(os.Stat(path)).Mode().Perm(); mode != 0o700 {
+	dir := must.Get(Open(path, Server, 1))
+	if mode := must.Get(os.Stat(path)).Mode().Perm(); mode != 0o700 {
 		t.Errorf("the folder's mode is %v", mode)
 	}
 	refused(Server, 1, ErrInUse)
-	check(t, dir.Close())
+	must.OK(t, dir.Close())
 	refused(Tracker, 1, ErrKind)
 	refused(Server, 2, ErrVersion)
-	check(t, must(Open(path, Server, 1)).Close()) // The refusals left no lock and no change.
+	must.OK(t, must.Get(Open(path, Server, 1)).Close()) // The refusals left no lock and no change.
 
-	check(t, os.WriteFile(filepath.Join(path, formatFile), []byte("something else"), 0o600))
+	must.OK(t, os.WriteFile(filepath.Join(path, formatFile), []byte("something else"), 0o600))
 	refused(Server, 1, ErrKind)
 }
 
 func TestWriteFileKeepsALinkAndLeavesNothingElse(t *testing.T) {
 	dir := t.TempDir()
 	target, link := filepath.Join(dir, "target"), filepath.Join(dir, "link")
-	check(t, WriteFile(target, []byte("old")))
-	check(t, os.Symlink("target", link))
-	check(t, WriteFile(link, []byte("new")))
-	if text, mode := must(os.ReadFile(target)), must(os.Stat(target)).Mode(); string(text) != "new" || mode != 0o600 {
+	must.OK(t, WriteFile(target, []byte("old")))
+	must.OK(t, os.Symlink("target", link))
+	must.OK(t, WriteFile(link, []byte("new")))
+	if text, mode := must.Get(os.ReadFile(target)), must.Get(os.Stat(target)).Mode(); string(text) != "new" || mode != 0o600 {
 		t.Errorf("the target holds %q with mode %v", text, mode)
 	}
 
-	check(t, os.Mkdir(filepath.Join(dir, "folder"), 0o700))
+	must.OK(t, os.Mkdir(filepath.Join(dir, "folder"), 0o700))
 	if WriteFile(filepath.Join(dir, "folder"), nil) == nil {
 		t.Error("a folder was replaced")
 	}
-	if entries := must(os.ReadDir(dir)); len(entries) != 3 {
+	if entries := must.Get(os.ReadDir(dir)); len(entries) != 3 {
 		t.Errorf("files were left behind: %v", entries)
 	}
 }

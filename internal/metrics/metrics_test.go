@@ -12,17 +12,11 @@ import (
 
 	"github.com/jobtracker/jobtracker/internal/auth"
 	"github.com/jobtracker/jobtracker/internal/config"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func TestServe(t *testing.T) {
-	holder := must(auth.NewHolder(must(config.NewCluster([]string{"127.0.0.1:1"})).Tracker.Credentials))
+	holder := must.Get(auth.NewHolder(must.Get(config.NewCluster([]string{"127.0.0.1:1"})).Tracker.Credentials))
 	var isReady atomic.Bool
 	ready := func() error {
 		if !isReady.Load() {
@@ -36,7 +30,7 @@ func TestServe(t *testing.T) {
 	set.Flag("ready", "Ready.", isReady.Load)
 	set.Histogram("wait_seconds", "Waits.").Observe(time.Second)
 
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	address := listener.Addr().String()
 	if _, err := set.Serve(address, holder, ready); err == nil || !strings.Contains(err.Error(), "metrics_listen") {
 		t.Errorf("a port in use gave %v", err)
@@ -49,7 +43,7 @@ func TestServe(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer response.Body.Close()
-		body := string(must(io.ReadAll(response.Body)))
+		body := string(must.Get(io.ReadAll(response.Body)))
 		for _, part := range parts {
 			if response.StatusCode != status || !strings.Contains(body, part) {
 				t.Errorf("%s: got %d %q, want %d with %q", path, response.StatusCode, body, status, part)

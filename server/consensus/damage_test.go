@@ -17,12 +17,14 @@ import (
 
 	"github.com/hashicorp/raft"
 	"pgregory.net/rapid"
+
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 var flips = flag.Int("flips", 300, "how many flipped bits to try in a data folder")
 
 func rewrite(path string, change func([]byte) []byte) error {
-	return os.WriteFile(path, change(must(os.ReadFile(path))), 0o600)
+	return os.WriteFile(path, change(must.Get(os.ReadFile(path))), 0o600)
 }
 
 func TestDamagedServerStaysOut(t *testing.T) {
@@ -39,14 +41,14 @@ func TestDamagedServerStaysOut(t *testing.T) {
 			return bytes.ReplaceAll(bytes.ReplaceAll(b, []byte("entry-"), []byte("Entry-")), []byte(`"term"`), []byte(`"Term"`))
 		})
 	}
-	shorten := func(path string) error { return os.Truncate(path, min(must(os.Stat(path)).Size()/2, 9000)) }
+	shorten := func(path string) error { return os.Truncate(path, min(must.Get(os.Stat(path)).Size()/2, 9000)) }
 	empty := func(path string) error { return os.Truncate(path, 0) }
 	zero := func(path string) error { return rewrite(path, func(b []byte) []byte { return make([]byte, len(b)) }) }
-	for _, file := range must(os.ReadDir(sound)) {
+	for _, file := range must.Get(os.ReadDir(sound)) {
 		for name, harm := range map[string]func(string) error{"altered": alter, "cut short": shorten, "emptied": empty, "zeroed": zero, "removed": os.Remove} {
 			victim.config.Dir = t.TempDir()
-			check(t, os.CopyFS(victim.config.Dir, os.DirFS(sound)))
-			check(t, harm(filepath.Join(victim.config.Dir, file.Name())))
+			must.OK(t, os.CopyFS(victim.config.Dir, os.DirFS(sound)))
+			must.OK(t, harm(filepath.Join(victim.config.Dir, file.Name())))
 			if err := victim.open(); !errors.Is(err, ErrDamaged) {
 				t.Fatalf("with %s %s: got %v", file.Name(), name, err)
 			}
@@ -61,9 +63,9 @@ func TestDamagedServerStaysOut(t *testing.T) {
 func TestDamageFoundWhileRunningStopsTheServer(t *testing.T) {
 	t.Parallel()
 	s := startCluster(t, 1).leader()
-	check(t, s.Backup(t.Context(), io.Discard))
-	name := must(newestSnapshot(s.folder.snapshots.disk))
-	check(t, rewrite(filepath.Join(s.config.Dir, name), bytes.ToUpper))
+	must.OK(t, s.Backup(t.Context(), io.Discard))
+	name := must.Get(newestSnapshot(s.folder.snapshots.disk))
+	must.OK(t, rewrite(filepath.Join(s.config.Dir, name), bytes.ToUpper))
 	if err := s.folder.snapshots.export(io.Discard); !errors.Is(err, ErrDamaged) {
 		t.Fatalf("got %v", err)
 	}
@@ -92,14 +94,14 @@ func readAll(log *logStore) (entries []raft.Log) {
 func TestFlippedBitIsNeverBelieved(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	f := must(quietFolder(dir))
+	f := must.Get(quietFolder(dir))
 	for index := range uint64(40) {
-		check(t, f.log.StoreLog(&raft.Log{Index: index + 1, Term: 1, Data: bytes.Repeat([]byte{'x'}, 10*int(index)+1)}))
+		must.OK(t, f.log.StoreLog(&raft.Log{Index: index + 1, Term: 1, Data: bytes.Repeat([]byte{'x'}, 10*int(index)+1)}))
 	}
 	want := readAll(f.log)
-	check(t, f.close())
+	must.OK(t, f.close())
 	path := filepath.Join(dir, logFileName)
-	sound := must(os.ReadFile(path))
+	sound := must.Get(os.ReadFile(path))
 	page, used := os.Getpagesize(), len(bytes.TrimRight(sound, "\x00"))
 	random, reported := rand.New(rand.NewPCG(3, 4)), 0
 	for range *flips {
@@ -107,16 +109,16 @@ func TestFlippedBitIsNeverBelieved(t *testing.T) {
 		at, bit := random.IntN(used/page+1)*page+random.IntN(1+random.IntN(300)), random.IntN(8)
 		harmed := slices.Clone(sound)
 		harmed[at] ^= 1 << bit
-		check(t, os.WriteFile(path, harmed, 0o600))
+		must.OK(t, os.WriteFile(path, harmed, 0o600))
 		f, err := quietFolder(dir)
 		if errors.Is(err, ErrDamaged) {
 			reported++
 			continue
 		}
-		if check(t, err); !reflect.DeepEqual(readAll(f.log), want) {
+		if must.OK(t, err); !reflect.DeepEqual(readAll(f.log), want) {
 			t.Fatalf("bit %d of byte %d changed the log", bit, at)
 		}
-		check(t, f.close())
+		must.OK(t, f.close())
 	}
 	if reported == 0 {
 		t.Fatal("no flip hit anything")
@@ -127,8 +129,8 @@ func TestLogAgreesWithAModel(t *testing.T) {
 	t.Parallel()
 	root := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		dir := must(os.MkdirTemp(root, ""))
-		f := must(quietFolder(dir))
+		dir := must.Get(os.MkdirTemp(root, ""))
+		f := must.Get(quietFolder(dir))
 		defer func() { _ = f.close() }()
 		terms := []uint64{0} // by index
 		var term, snapshot uint64 = 1, 0
@@ -140,7 +142,7 @@ func TestLogAgreesWithAModel(t *testing.T) {
 		}
 		takeSnapshot := func(index uint64) {
 			snapshot = index
-			ok(must(f.snapshots.Create(1, index, terms[index], raft.Configuration{}, 1, nil)).Close())
+			ok(must.Get(f.snapshots.Create(1, index, terms[index], raft.Configuration{}, 1, nil)).Close())
 			ok(f.log.DeleteRange(f.log.extent().first, index))
 		}
 		t.Repeat(map[string]func(*rapid.T){
@@ -176,7 +178,7 @@ func TestLogAgreesWithAModel(t *testing.T) {
 			},
 			"restart": func(*rapid.T) {
 				ok(f.close())
-				f = must(quietFolder(dir))
+				f = must.Get(quietFolder(dir))
 			},
 			"": func(t *rapid.T) {
 				if span := f.log.extent(); span.last != last() || span.first > max(snapshot, 1) {

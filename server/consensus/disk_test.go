@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 // platter is what a power cut would leave of a folder: each file as of its last
@@ -37,7 +39,7 @@ func (p *platter) find(path string) *sectors {
 		return new(sectors) // It was removed meanwhile.
 	}
 	for _, file := range p.files {
-		if os.SameFile(must(file.handle.Stat()), must(handle.Stat())) {
+		if os.SameFile(must.Get(file.handle.Stat()), must.Get(handle.Stat())) {
 			_ = handle.Close()
 			return file
 		}
@@ -58,7 +60,7 @@ func (p *platter) sync(path string) (err error) {
 		return err
 	}
 	p.names = map[string]*sectors{}
-	for _, entry := range must(os.ReadDir(path)) {
+	for _, entry := range must.Get(os.ReadDir(path)) {
 		p.names[entry.Name()] = p.find(filepath.Join(path, entry.Name()))
 	}
 	return nil
@@ -66,14 +68,14 @@ func (p *platter) sync(path string) (err error) {
 
 // reboot drops from the folder all that was not synced.
 func (p *platter) reboot(t *testing.T) {
-	check(t, errors.Join(os.RemoveAll(p.dir), os.Mkdir(p.dir, 0o700)))
+	must.OK(t, errors.Join(os.RemoveAll(p.dir), os.Mkdir(p.dir, 0o700)))
 	for _, file := range p.files {
-		check(t, file.handle.Close())
+		must.OK(t, file.handle.Close())
 	}
 	p.files = nil
 	for name, file := range p.names {
 		path := filepath.Join(p.dir, name)
-		check(t, os.WriteFile(path, file.content, 0o600))
+		must.OK(t, os.WriteFile(path, file.content, 0o600))
 		p.names[name] = p.find(path)
 		p.names[name].content = file.content
 	}
@@ -152,11 +154,11 @@ func TestLeaderWritesBesideItsFollowers(t *testing.T) {
 	go func() { done <- c.propose(t.Context(), leader) }()
 	eventually(t, "the follower has stored the entry", func() bool { return followers[0].raft.LastIndex() == next })
 	for range 20 {
-		check(t, leader.Confirm(t.Context()))
+		must.OK(t, leader.Confirm(t.Context()))
 	}
 	early := leader.raft.CommitIndex() >= next
 	v.shut.Unlock()
-	if check(t, <-done); early {
+	if must.OK(t, <-done); early {
 		t.Fatal("an entry was committed with one copy on disk")
 	}
 }

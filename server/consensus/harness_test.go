@@ -18,6 +18,7 @@ import (
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/internal/auth"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 const patience = time.Minute
@@ -74,20 +75,6 @@ type cluster struct {
 	serial    int
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(patience); !done(); time.Sleep(2 * time.Millisecond) {
@@ -106,7 +93,7 @@ func wantCode(t testing.TB, err error, code api.Refusal_Code, text string) {
 
 // newCluster prepares servers without starting them.
 func newCluster(t testing.TB, size int, options ...func(*Config)) *cluster {
-	c := &cluster{t: t, authority: must(auth.NewAuthority())}
+	c := &cluster{t: t, authority: must.Get(auth.NewAuthority())}
 	var addresses []string
 	for range size {
 		addresses = append(addresses, c.newServer(options...).config.Address)
@@ -128,11 +115,11 @@ func startCluster(t testing.TB, size int, options ...func(*Config)) *cluster {
 func smallSnapshots(c *Config) { c.SnapshotBytes = 4 << 10 }
 
 func (c *cluster) holder(role auth.Role) *auth.Holder {
-	return must(auth.NewHolder(must(c.authority.Issue(role, "test", time.Hour))))
+	return must.Get(auth.NewHolder(must.Get(c.authority.Issue(role, "test", time.Hour))))
 }
 
 func (c *cluster) newServer(options ...func(*Config)) *server {
-	socket := must(net.Listen("tcp", "127.0.0.1:0"))
+	socket := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	s := &server{t: c.t, config: Config{
 		Dir: c.t.TempDir(), Address: socket.Addr().String(), Holder: c.holder(auth.RoleServer),
 		Logger: hclog.New(&hclog.LoggerOptions{
@@ -192,7 +179,7 @@ func (s *server) crash() {
 
 func (s *server) wipe() {
 	s.crash()
-	check(s.t, os.RemoveAll(s.config.Dir))
+	must.OK(s.t, os.RemoveAll(s.config.Dir))
 }
 
 // duties is the context of the term that the server leads, or nil.
@@ -206,7 +193,7 @@ func (s *server) duties() context.Context {
 func (c *cluster) start(servers ...*server) {
 	c.t.Helper()
 	for _, s := range servers {
-		check(c.t, s.open())
+		must.OK(c.t, s.open())
 	}
 }
 
@@ -256,7 +243,7 @@ func (c *cluster) onLeader(call func(context.Context, *server) error) error {
 func (c *cluster) write(count int) {
 	c.t.Helper()
 	for range count {
-		check(c.t, c.onLeader(func(ctx context.Context, s *server) error { return c.propose(ctx, s) }))
+		must.OK(c.t, c.onLeader(func(ctx context.Context, s *server) error { return c.propose(ctx, s) }))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 func (c *cluster) add(address string) error {
@@ -72,11 +73,11 @@ func TestAddRemoveAndTransfer(t *testing.T) {
 	wantCode(t, c.add(fourth.config.Address), api.Refusal_CONFLICT, "start it first")
 	c.start(fourth)
 	for range 2 {
-		check(t, c.add(fourth.config.Address))
+		must.OK(t, c.add(fourth.config.Address))
 	}
 	c.awaitVoters()
 
-	check(t, c.transfer(fourth.config.Address))
+	must.OK(t, c.transfer(fourth.config.Address))
 	wantCode(t, c.transfer("127.0.0.1:1"), api.Refusal_NOT_FOUND, "not a member")
 	eventually(t, "all four are shown, with one leader", func() bool {
 		var roles []string
@@ -88,13 +89,13 @@ func TestAddRemoveAndTransfer(t *testing.T) {
 	})
 
 	leader := c.leader()
-	check(t, c.remove(leader.config.Address))
+	must.OK(t, c.remove(leader.config.Address))
 	wantCode(t, c.remove(leader.config.Address), api.Refusal_NOT_FOUND, "not a member")
 	if slices.Contains(c.leader().Addresses(), leader.config.Address) {
 		t.Fatal("the removed server is still listed")
 	}
 	c.write(3)
-	check(t, c.add(leader.config.Address))
+	must.OK(t, c.add(leader.config.Address))
 	c.awaitVoters()
 }
 
@@ -112,8 +113,8 @@ func TestStepsThatWouldLoseTheMajorityAreRefused(t *testing.T) {
 			t.Fatalf("a stopped server is shown as %v", m)
 		}
 	}
-	check(t, c.remove(down.config.Address))
-	check(t, c.remove(up.config.Address))
+	must.OK(t, c.remove(down.config.Address))
+	must.OK(t, c.remove(up.config.Address))
 	wantCode(t, c.remove(leader.config.Address), api.Refusal_CONFLICT, "would lose the majority")
 	c.write(1)
 }
@@ -125,7 +126,7 @@ func TestMemberMovesToANewAddress(t *testing.T) {
 	old.crash()
 	moved := c.newServer(func(config *Config) { config.Dir, config.Servers = old.config.Dir, old.config.Servers })
 	c.start(moved)
-	check(t, c.add(moved.config.Address))
+	must.OK(t, c.add(moved.config.Address))
 	c.awaitVoters()
 	if got := c.leader().Addresses(); slices.Contains(got, old.config.Address) || !slices.Contains(got, moved.config.Address) {
 		t.Fatalf("the members are %v", got)
@@ -143,7 +144,7 @@ func TestBackupAndRestore(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3)
 	var backup bytes.Buffer
-	check(t, c.onLeader(func(ctx context.Context, s *server) error { return s.Backup(ctx, &backup) }))
+	must.OK(t, c.onLeader(func(ctx context.Context, s *server) error { return s.Backup(ctx, &backup) }))
 	restore := func(s *server, content []byte) error { return Restore(s.config, bytes.NewReader(content)) }
 	saved, oldID, first, stale := slices.Clone(c.acked), c.leader().ClusterID(), c.servers[0], c.servers[2]
 	c.write(3)
@@ -158,7 +159,7 @@ func TestBackupAndRestore(t *testing.T) {
 			t.Fatalf("a bad backup gave %v", err)
 		}
 	}
-	check(t, restore(first, backup.Bytes()))
+	must.OK(t, restore(first, backup.Bytes()))
 
 	c.acked = saved
 	c.start(first, stale)
@@ -189,7 +190,7 @@ func TestRecoverFromALostMajority(t *testing.T) {
 	wantError(t, Recover(behind.config), "has more of the log")
 
 	survivor.crash()
-	check(t, Recover(survivor.config))
+	must.OK(t, Recover(survivor.config))
 	c.start(survivor)
 	c.converge()
 	if survivor.ClusterID() == oldID {

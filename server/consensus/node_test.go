@@ -19,6 +19,7 @@ import (
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/internal/auth"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 // noTimeouts leaves only the fast path to elect a leader within the test's patience.
@@ -115,8 +116,8 @@ func TestCloseHandsOver(t *testing.T) {
 	for range 3 {
 		old, followers := c.roles()
 		_, term, _ := old.Leader()
-		check(t, old.Close())
-		check(t, old.Err())
+		must.OK(t, old.Close())
+		must.OK(t, old.Err())
 		if !slices.ContainsFunc(followers, func(s *server) bool { return s.raft.CurrentTerm() > term }) {
 			t.Fatal("the leader left before an election began")
 		}
@@ -171,7 +172,7 @@ func TestSnapshotsBoundTheLog(t *testing.T) {
 	leader := c.leader()
 	eventually(t, "the log is short", func() bool {
 		span := leader.folder.log.extent()
-		return span.last-span.first < 30 && must(leader.folder.log.file.bolt.FirstIndex()) == span.first
+		return span.last-span.first < 30 && must.Get(leader.folder.log.file.bolt.FirstIndex()) == span.first
 	})
 	c.start(behind)
 	c.converge()
@@ -182,7 +183,7 @@ func TestSnapshotsBoundTheLog(t *testing.T) {
 	c.start(c.servers...)
 	c.converge()
 	c.crash()
-	if files := must(filepath.Glob(filepath.Join(leader.config.Dir, "*.snapshot"))); len(files) != 1 {
+	if files := must.Get(filepath.Glob(filepath.Join(leader.config.Dir, "*.snapshot"))); len(files) != 1 {
 		t.Fatalf("kept %v", files)
 	}
 }
@@ -203,7 +204,7 @@ func TestRepeatedAppendOfCompactedEntriesSucceeds(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, smallSnapshots)
 	c.write(40)
-	check(t, c.onLeader(func(_ context.Context, leader *server) error {
+	must.OK(t, c.onLeader(func(_ context.Context, leader *server) error {
 		_, followers := c.roles()
 		late := followers[0]
 		eventually(t, "the follower has compacted", func() bool { return late.folder.log.extent().first > 5 })
@@ -229,7 +230,7 @@ func TestEmbeddedNodeNeverSyncs(t *testing.T) {
 		c.onSync = func(string) error { return os.ErrInvalid }
 	})
 	c.write(30)
-	check(t, c.leader().Backup(t.Context(), io.Discard))
+	must.OK(t, c.leader().Backup(t.Context(), io.Discard))
 }
 
 func TestPortServesGRPCAndKeepsRaftForServers(t *testing.T) {
@@ -249,14 +250,14 @@ func TestPortServesGRPCAndKeepsRaftForServers(t *testing.T) {
 
 	for _, role := range []auth.Role{auth.RoleServer, auth.RoleTracker, auth.RoleAdmin, auth.RoleUser} {
 		holder := c.holder(role)
-		conn := must(holder.Dial(s.config.Address, auth.RoleServer))
+		conn := must.Get(holder.Dial(s.config.Address, auth.RoleServer))
 		_, err := grpc_health_v1.NewHealthClient(conn).Check(t.Context(), new(grpc_health_v1.HealthCheckRequest))
-		check(t, errors.Join(err, conn.Close()))
+		must.OK(t, errors.Join(err, conn.Close()))
 		if id := <-callers; id.Role != role {
 			t.Fatalf("a %s was taken for %v", role, id)
 		}
 		for _, protocol := range []string{protocolRaft, protocolStatus} {
-			peer := must(dialPeer(t.Context(), t.Context(), holder, s.config.Address, protocol))
+			peer := must.Get(dialPeer(t.Context(), t.Context(), holder, s.config.Address, protocol))
 			_ = writeFrame(peer, greeting{})
 			if err := readFrame(peer, new(struct{})); (err == nil) != (role == auth.RoleServer) {
 				t.Errorf("a %s speaking %s got %v", role, protocol, err)
@@ -270,7 +271,7 @@ func BenchmarkPropose(b *testing.B) {
 		b.Run("fsync+"+delay.String(), func(b *testing.B) {
 			leader := startCluster(b, 3, func(c *Config) { c.FsyncDelay = delay }).leader()
 			for b.Loop() {
-				check(b, leader.Propose(b.Context(), make([]byte, 200)))
+				must.OK(b, leader.Propose(b.Context(), make([]byte, 200)))
 			}
 		})
 	}
@@ -279,7 +280,7 @@ func BenchmarkPropose(b *testing.B) {
 func BenchmarkEmbeddedStart(b *testing.B) {
 	s := newCluster(b, 1, func(c *Config) { c.Embedded, c.Logger = true, hclog.NewNullLogger() }).servers[0]
 	for b.Loop() {
-		check(b, s.open())
+		must.OK(b, s.open())
 		ready := make(chan struct{})
 		s.Lead(func(context.Context, uint64) { close(ready) })
 		<-ready

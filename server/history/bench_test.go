@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 func storeJobs(b *testing.B, jobs, tasks int) *Store {
@@ -30,7 +31,7 @@ func BenchmarkSearch100000Jobs(b *testing.B) {
 	s := storeJobs(b, 100_000, 1)
 	for b.Loop() {
 		_, err := s.List(0, 50, func(*api.JobStatus) bool { return false })
-		must(b, err)
+		must.OK(b, err)
 	}
 }
 
@@ -43,7 +44,7 @@ func BenchmarkMillionTasks(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				must(b, read())
+				must.OK(b, read())
 			}
 		})
 	}

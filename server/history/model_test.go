@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 var epoch = time.Date(2027, 1, 2, 15, 30, 0, 0, time.UTC)
@@ -101,34 +102,22 @@ func (m *model) due(maxAge time.Duration, maxBytes uint64) uint64 {
 	return uint64(through)
 }
 
-type failer interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
-
-func must(t failer, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-}
-
 func openStore(t testing.TB) *Store {
 	t.Helper()
 	s, err := Open(filepath.Join(t.TempDir(), "history.db"), hclog.NewNullLogger())
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	must.OK(t, err)
+	t.Cleanup(func() { must.OK(t, s.Close()) })
 	return s
 }
 
-func flush(t failer, s *Store) {
+func flush(t must.T, s *Store) {
 	t.Helper()
 	snapshot := s.Snapshot()
 	snapshot.Release()
-	must(t, snapshot.awaitStored())
+	must.OK(t, snapshot.awaitStored())
 }
 
-func save(t failer, snapshot *Snapshot) []byte {
+func save(t must.T, snapshot *Snapshot) []byte {
 	t.Helper()
 	defer snapshot.Release()
 	var saved bytes.Buffer
@@ -139,18 +128,18 @@ func save(t failer, snapshot *Snapshot) []byte {
 	return saved.Bytes()
 }
 
-func equal[M proto.Message](t failer, what string, got, want []M) {
+func equal[M proto.Message](t must.T, what string, got, want []M) {
 	t.Helper()
 	if !slices.EqualFunc(got, want, func(a, b M) bool { return proto.Equal(a, b) }) {
 		t.Fatalf("%s differ: got %d, want %d\ngot  %.500v\nwant %.500v", what, len(got), len(want), got[:min(3, len(got))], want[:min(3, len(want))])
 	}
 }
 
-func allEvents(t failer, s *Store, seq, from uint64, filter api.EventFilter) (events []*api.Event, next uint64) {
+func allEvents(t must.T, s *Store, seq, from uint64, filter api.EventFilter) (events []*api.Event, next uint64) {
 	t.Helper()
 	for {
 		page, err := s.Events(seq, from, filter)
-		must(t, err)
+		must.OK(t, err)
 		events, from = append(events, page.Events...), page.Next
 		if !page.More {
 			return events, from
@@ -159,7 +148,7 @@ func allEvents(t failer, s *Store, seq, from uint64, filter api.EventFilter) (ev
 }
 
 // checkJob reads one job in every way, starting at the given index.
-func (m *model) checkJob(t failer, s *Store, seq, from uint64) {
+func (m *model) checkJob(t must.T, s *Store, seq, from uint64) {
 	t.Helper()
 	events := m.events[seq]
 	status, statusErr := s.Status(seq)
@@ -173,7 +162,7 @@ func (m *model) checkJob(t failer, s *Store, seq, from uint64) {
 		}
 		return
 	}
-	must(t, specErr)
+	must.OK(t, specErr)
 	equal(t, "specs", []*api.JobSpec{spec}, []*api.JobSpec{events[0].Spec})
 	equal(t, "statuses", []*api.JobStatus{status}, []*api.JobStatus{events[len(events)-1].Status})
 	if live := slices.Contains(m.live, seq); live != (statusErr != nil) {
@@ -197,7 +186,7 @@ func (m *model) checkJob(t failer, s *Store, seq, from uint64) {
 	}
 }
 
-func (m *model) checkList(t failer, s *Store, before uint64, limit int, every uint64) {
+func (m *model) checkList(t must.T, s *Store, before uint64, limit int, every uint64) {
 	t.Helper()
 	var want []*api.JobStatus
 	for _, seq := range slices.Backward(slices.Sorted(slices.Values(m.ended[m.retired:]))) {
@@ -206,11 +195,11 @@ func (m *model) checkList(t failer, s *Store, before uint64, limit int, every ui
 		}
 	}
 	got, err := s.List(before, limit, func(status *api.JobStatus) bool { return status.Id.Seq%every == 0 })
-	must(t, err)
+	must.OK(t, err)
 	equal(t, "lists", got, want)
 }
 
-func (m *model) checkAll(t failer, s *Store) {
+func (m *model) checkAll(t must.T, s *Store) {
 	t.Helper()
 	for seq := range uint64(len(m.events)) + 2 {
 		m.checkJob(t, s, seq, 0)
@@ -222,7 +211,7 @@ func TestStoreAgreesWithModel(t *testing.T) {
 	s := openStore(t)
 	empty := save(t, s.Snapshot())
 	rapid.Check(t, func(t *rapid.T) {
-		must(t, s.Restore(bytes.NewReader(empty)))
+		must.OK(t, s.Restore(bytes.NewReader(empty)))
 		m := newModel()
 		s.Append(m.submit())
 		snapshot, atSnapshot := s.Snapshot(), m.clone()
@@ -255,7 +244,7 @@ func TestStoreAgreesWithModel(t *testing.T) {
 				snapshot, atSnapshot = s.Snapshot(), m.clone()
 			},
 			"go back to the snapshot": func(t *rapid.T) {
-				must(t, s.Restore(bytes.NewReader(save(t, snapshot))))
+				must.OK(t, s.Restore(bytes.NewReader(save(t, snapshot))))
 				m, snapshot = atSnapshot.clone(), s.Snapshot()
 			},
 			"": func(t *rapid.T) {

@@ -14,6 +14,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 func noise() []byte {
@@ -27,7 +28,7 @@ func TestPagesAreBounded(t *testing.T) {
 	s.Append(append(m.submit(), m.run(1, 200, noise())...))
 	for range 2 { // queued, then stored
 		page, err := s.Events(1, 0, api.EventFilter_EVENTS_ALL)
-		must(t, err)
+		must.OK(t, err)
 		if !page.More || len(page.Events) > 2*(pageBytes+2*chunkBytes)/api.MaxInlineStdout {
 			t.Fatalf("a page has %d events, and More is %v", len(page.Events), page.More)
 		}
@@ -121,12 +122,12 @@ func TestSlowSnapshotStallsNothingAndStaysExact(t *testing.T) {
 		flush(t, s)
 	}}
 	_, err := snapshot.WriteTo(w)
-	must(t, err)
+	must.OK(t, err)
 	snapshot.Release()
 	m.checkAll(t, s)
 
 	other := openStore(t)
-	must(t, other.Restore(&w.Buffer))
+	must.OK(t, other.Restore(&w.Buffer))
 	before.checkAll(t, other)
 }
 
@@ -136,7 +137,7 @@ func TestSnapshotFailsIfRestoredMeanwhile(t *testing.T) {
 	s.Append(m.submit())
 	snapshot := s.Snapshot()
 	defer snapshot.Release()
-	_, err := snapshot.WriteTo(&pausedWriter{step: func() { must(t, s.Restore(bytes.NewReader(empty))) }})
+	_, err := snapshot.WriteTo(&pausedWriter{step: func() { must.OK(t, s.Restore(bytes.NewReader(empty))) }})
 	if !errors.Is(err, errRestored) {
 		t.Fatalf("WriteTo gave %v", err)
 	}
@@ -149,8 +150,8 @@ func TestRetiredRecordsAreDeleted(t *testing.T) {
 	}
 	s.Append(m.retire(49))
 	flush(t, s)
-	must(t, s.deleteRetired())
-	must(t, s.db.View(func(tx *bbolt.Tx) error {
+	must.OK(t, s.deleteRetired())
+	must.OK(t, s.db.View(func(tx *bbolt.Tx) error {
 		for _, table := range tables {
 			if keys := table.in(tx).Stats().KeyN; keys != 1 {
 				t.Errorf("table %c has %d records, want 1", table, keys)
@@ -168,20 +169,20 @@ func TestTextThatIsNotUTF8CannotStopTheWriter(t *testing.T) {
 	s.Append(events)
 	flush(t, s)
 	status, err := s.Status(1)
-	must(t, err)
+	must.OK(t, err)
 	list, err := s.List(0, 1, nil)
-	must(t, err)
+	must.OK(t, err)
 	want := &api.JobStatus{Id: &api.JobID{Seq: 1}, State: api.JobState_FAILED}
 	equal(t, "statuses", append(list, status), []*api.JobStatus{want, want})
 }
 
 func TestOpenWipes(t *testing.T) {
 	path := t.TempDir() + "/history.db"
-	must(t, os.WriteFile(path, []byte("torn by a power cut"), 0o600))
+	must.OK(t, os.WriteFile(path, []byte("torn by a power cut"), 0o600))
 	s, err := Open(path, hclog.NewNullLogger())
-	must(t, err)
+	must.OK(t, err)
 	newModel().checkAll(t, s)
-	must(t, s.Close())
+	must.OK(t, s.Close())
 	if _, err := s.Snapshot().WriteTo(io.Discard); !errors.Is(err, ErrClosed) {
 		t.Fatalf("a closed store's snapshot gave %v", err)
 	}
@@ -221,6 +222,6 @@ func FuzzRestore(f *testing.F) {
 		_, _ = s.Status(1)
 		_, _ = s.List(0, 9, nil)
 		s.Due(epoch, 1, 1)
-		must(t, s.Restore(bytes.NewReader(save(t, s.Snapshot()))))
+		must.OK(t, s.Restore(bytes.NewReader(save(t, s.Snapshot()))))
 	})
 }

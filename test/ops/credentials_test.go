@@ -13,6 +13,7 @@ import (
 	"github.com/jobtracker/jobtracker/client"
 	"github.com/jobtracker/jobtracker/internal/auth"
 	"github.com/jobtracker/jobtracker/internal/config"
+	"github.com/jobtracker/jobtracker/test/must"
 	"github.com/jobtracker/jobtracker/test/testbed"
 )
 
@@ -32,7 +33,7 @@ func (s site) keepCalling(file string) (callers []*client.Client, stop func()) {
 	ctx, cancel := context.WithCancel(s.t.Context())
 	var calling sync.WaitGroup
 	for _, server := range s.Servers {
-		caller := must(client.New(client.Config{File: file, Server: server.Address, Patience: patience}))
+		caller := must.Get(client.New(client.Config{File: file, Server: server.Address, Patience: patience}))
 		callers = append(callers, caller)
 		calling.Go(func() {
 			defer caller.Close()
@@ -60,7 +61,7 @@ func TestEveryCredentialIsReplacedWithNoDowntime(t *testing.T) {
 	job := s.succeeds("--config", ada, "run", "--detach", "--array", "1-4", "--workdir", s.path("shared"), "--",
 		"sh", "-c", "echo {} >>started; until [ -e go ]; do sleep 0.1; done")
 	s.await("the tasks run", func() bool { return len(strings.Fields(read(s.path("shared/started")))) == 4 })
-	term := must(s.Client.Cluster(t.Context())).Term
+	term := must.Get(s.Client.Cluster(t.Context())).Term
 	callers, stop := s.keepCalling(ada)
 
 	for _, server := range s.Servers {
@@ -83,7 +84,7 @@ func TestEveryCredentialIsReplacedWithNoDowntime(t *testing.T) {
 	if started := strings.Fields(read(s.path("shared/started"))); len(started) != 4 {
 		t.Errorf("tasks ran again: %v", started)
 	}
-	if now := must(s.Client.Cluster(t.Context())).Term; now != term {
+	if now := must.Get(s.Client.Cluster(t.Context())).Term; now != term {
 		t.Errorf("the term went from %d to %d", term, now)
 	}
 	s.fails("revoked", "tracker", "--config", oldTracker, "--data-dir", s.path("late"), "--listen", "127.0.0.1:0")
@@ -102,7 +103,7 @@ func TestRevokedNodesAreShutOut(t *testing.T) {
 	// Commands ask the first server first. It is revoked as a follower, and then as the leader.
 	outcast := s.Servers[0]
 	for _, leader := range []*testbed.Node{s.Servers[1], outcast} {
-		if must(s.Leader(t.Context())) != leader {
+		if must.Get(s.Leader(t.Context())) != leader {
 			s.succeeds("cluster", "transfer", leader.Address)
 		}
 		s.succeeds("credentials", "revoke", outcast.Config)
@@ -141,7 +142,7 @@ func TestLostFileIsRevokedForGood(t *testing.T) {
 	s.check(s.Ready(t.Context()))
 	s.fails("revoked", "--config", lost, "job", "list")
 
-	must(config.Init(s.path("other"), []string{s.Servers[0].Address}))
+	must.Get(config.Init(s.path("other"), []string{s.Servers[0].Address}))
 	s.fails("another cluster", "credentials", "revoke", s.path("other/client.yaml"))
 	s.fails("the authority's", "credentials", "revoke", s.path(config.AuthorityFile))
 	s.fails("neither a file nor a serial", "credentials", "revoke", "ada")

@@ -9,18 +9,12 @@ import (
 	"time"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 	"github.com/jobtracker/jobtracker/test/testbed"
 )
 
 // patience only keeps a broken test from hanging.
 const patience = time.Minute
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // site is a cluster as one test uses it.
 type site struct {
@@ -111,7 +105,7 @@ func (s site) awaitHealth(tracker *testbed.Node, want api.TrackerStatus_Health) 
 
 // addTracker prepares a tracker of one slot. Later arguments override the usual ones.
 func (s site) addTracker(name string, args ...string) *testbed.Node {
-	tracker := must(s.NewTracker(name, 1))
+	tracker := must.Get(s.NewTracker(name, 1))
 	tracker.Args = append(tracker.Args, args...)
 	return tracker
 }

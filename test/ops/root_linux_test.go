@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 	"github.com/jobtracker/jobtracker/test/testbed"
 )
 
@@ -28,7 +29,7 @@ func newRootSite(t *testing.T, options testbed.Options) site {
 
 // checkConfined runs jobs from the client's file, whose tasks must have the rights of the system user and no more.
 func (s site) checkConfined(file, systemUser string) {
-	account, tracker := must(user.Lookup(systemUser)), s.Trackers[0]
+	account, tracker := must.Get(user.Lookup(systemUser)), s.Trackers[0]
 	run := func(script string) string { return s.succeeds("--config", file, "run", "--", "sh", "-c", script) }
 	if got, want := run("id -u; id -G; echo $USER"), fmt.Sprintf("%s\n%s\n%s", account.Uid, account.Gid, systemUser); got != want {
 		s.t.Errorf("the task runs as %q, want %q", got, want)
@@ -50,7 +51,7 @@ func (s site) checkConfined(file, systemUser string) {
 
 	s.sortWords(output, "--config", file)
 	for _, path := range []string{output, output + "/part-00000"} {
-		if owner := must(os.Stat(path)).Sys().(*syscall.Stat_t).Uid; fmt.Sprint(owner) != account.Uid {
+		if owner := must.Get(os.Stat(path)).Sys().(*syscall.Stat_t).Uid; fmt.Sprint(owner) != account.Uid {
 			s.t.Errorf("%s belongs to user %d", path, owner)
 		}
 	}

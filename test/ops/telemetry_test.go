@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jobtracker/jobtracker/test/must"
 	"github.com/jobtracker/jobtracker/test/testbed"
 )
 
@@ -19,12 +20,12 @@ func get(address, path string) (status int, body string) {
 		return 0, ""
 	}
 	defer response.Body.Close()
-	return response.StatusCode, string(must(io.ReadAll(response.Body)))
+	return response.StatusCode, string(must.Get(io.ReadAll(response.Body)))
 }
 
 // withMetrics restarts the node with a plain port, and returns that.
 func (s site) withMetrics(node *testbed.Node) string {
-	address := must(s.NewNode(node.Name + "-metrics")).Address
+	address := must.Get(s.NewNode(node.Name + "-metrics")).Address
 	node.Args = append(node.Args, "--metrics-listen", address)
 	s.check(node.Restart())
 	return address

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 	"github.com/jobtracker/jobtracker/test/testbed"
 )
 
@@ -31,7 +32,7 @@ resources: {gpu: ["GPU-a", "GPU-b"]}
 
 func startCluster(t testing.TB, trackers, slots int) cluster {
 	c, err := testbed.New(testbed.Options{Trackers: trackers, Slots: slots})
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(c.Logs())
@@ -43,18 +44,11 @@ func startCluster(t testing.TB, trackers, slots int) cluster {
 	}
 	first, own := c.Trackers[0], filepath.Join(c.Dir, "gpu.yaml")
 	settings, err := os.ReadFile(first.Config)
-	must(t, err)
-	must(t, os.WriteFile(own, append(settings, gpuSettings...), 0o600))
+	must.OK(t, err)
+	must.OK(t, os.WriteFile(own, append(settings, gpuSettings...), 0o600))
 	first.Args[slices.Index(first.Args, first.Config)] = own
-	must(t, c.Start())
+	must.OK(t, c.Start())
 	return cluster{c, t}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // ok runs a command that must succeed, and returns its stdout.
@@ -71,7 +65,7 @@ func (c cluster) ok(args ...string) string {
 func (c cluster) detach(args ...string) *api.JobID {
 	c.t.Helper()
 	id, err := api.ParseJobID(c.ok(append([]string{"run", "--detach"}, args...)...))
-	must(c.t, err)
+	must.OK(c.t, err)
 	c.t.Cleanup(func() { c.Run("job", "kill", id.Name()) })
 	return id
 }
@@ -106,17 +100,17 @@ func (c cluster) stream(maps, bytes int, mapper string, more ...string) (*api.Jo
 	c.t.Helper()
 	dir := c.t.TempDir()
 	line := strings.Repeat("x", 63) + "\n"
-	must(c.t, os.WriteFile(filepath.Join(dir, "text"), []byte(strings.Repeat(line, bytes/len(line))), 0o600))
+	must.OK(c.t, os.WriteFile(filepath.Join(dir, "text"), []byte(strings.Repeat(line, bytes/len(line))), 0o600))
 	for i := range maps {
-		must(c.t, os.Link(filepath.Join(dir, "text"), filepath.Join(dir, fmt.Sprint("in", i))))
+		must.OK(c.t, os.Link(filepath.Join(dir, "text"), filepath.Join(dir, fmt.Sprint("in", i))))
 	}
 	script, output := filepath.Join(dir, "map.sh"), filepath.Join(dir, "out")
-	must(c.t, os.WriteFile(script, []byte(mapper), 0o600))
+	must.OK(c.t, os.WriteFile(script, []byte(mapper), 0o600))
 	job, err := c.Client.Streaming(append(more, "-D", "mapred.min.split.size=1000000000",
 		"-input", filepath.Join(dir, "in*"), "-output", output, "-mapper", "sh "+script, "-numReduceTasks", "1")...)
-	must(c.t, err)
+	must.OK(c.t, err)
 	id, err := c.Client.Submit(context.Background(), job)
-	must(c.t, err)
+	must.OK(c.t, err)
 	return id, output
 }
 

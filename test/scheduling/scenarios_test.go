@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 // A map takes 2 s, or 20 s on the slow tracker. It sleeps rather than computes, so that trackers can share a machine.
@@ -29,7 +30,7 @@ func BenchmarkScenarios(b *testing.B) {
 					id, _ := c.stream(36, 8<<20, scenario.mapper,
 						"-D", fmt.Sprint("mapred.map.tasks.speculative.execution=", backups), "-cmdenv", "SLOW="+scenario.slow)
 					status, err := c.Client.Wait(context.Background(), id)
-					if must(b, err); status.State != api.JobState_SUCCEEDED {
+					if must.OK(b, err); status.State != api.JobState_SUCCEEDED {
 						b.Fatalf("the job ended as %v", status)
 					}
 					seconds += float64(status.EndedUs-status.SubmittedUs) / 1e6

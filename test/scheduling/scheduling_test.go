@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 // The cases take turns, since each needs the whole cluster.
@@ -91,20 +92,20 @@ func backupAcrossFailover(c cluster) {
 		echo winner`)
 	c.await(id, func(status *api.JobStatus) bool { return status.Maps.Succeeded == 3 && status.Maps.Backups > 0 })
 	leader, err := c.Leader(context.Background())
-	must(c.t, err)
+	must.OK(c.t, err)
 	leader.Kill()
-	must(c.t, os.WriteFile(gate, nil, 0o600))
+	must.OK(c.t, os.WriteFile(gate, nil, 0o600))
 	status := c.await(id, ended)
 	if status.State != api.JobState_SUCCEEDED || status.Maps.BackupsWon == 0 || status.Maps.FailedAttempts+status.Maps.KilledAttempts > 0 {
 		c.t.Fatalf("the job ended as %v", status)
 	}
 	text, err := os.ReadFile(filepath.Join(output, "part-00000"))
-	if must(c.t, err); string(text) != strings.Repeat("winner\t\n", 4) {
+	if must.OK(c.t, err); string(text) != strings.Repeat("winner\t\n", 4) {
 		c.t.Errorf("the output is %q", text)
 	}
 	wantIn(c.t, c.ok("job", "status", id.Name()), "attempts=4", "Backups launched=", "Backups that won=")
 	wantIn(c.t, c.ok("job", "history", id.Name()), "backup", "a fresh one should take", "another attempt finished first")
-	must(c.t, c.Start())
+	must.OK(c.t, c.Start())
 }
 
 func setAside(c cluster) {

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jobtracker/jobtracker/test/must"
 	"github.com/jobtracker/jobtracker/test/testbed"
 )
 
@@ -45,7 +46,7 @@ type commander func(args ...string) *exec.Cmd
 
 func embedded(t *testing.T) commander {
 	binary, err := testbed.Binary()
-	must(t, err)
+	must.OK(t, err)
 	return func(args ...string) *exec.Cmd { return testbed.Command(binary, args...) }
 }
 
@@ -67,7 +68,7 @@ func runCase(t *testing.T, folder string, command commander) {
 	want, args := readJSON[verdict](t, folder, "case.json"), readJSON[[]string](t, folder, "args.json")
 	t.Log(want.About)
 	work := t.TempDir()
-	must(t, os.CopyFS(work, os.DirFS(folder)))
+	must.OK(t, os.CopyFS(work, os.DirFS(folder)))
 	if _, err := os.Stat(filepath.Join(work, "prepare.sh")); err == nil {
 		succeed(t, in(work, exec.Command("sh", "-e", "prepare.sh")))
 	}
@@ -129,16 +130,16 @@ func inflate(t *testing.T, name, packed string) string {
 	} else {
 		reader, err = zlib.NewReader(strings.NewReader(packed))
 	}
-	must(t, err)
+	must.OK(t, err)
 	var text bytes.Buffer
 	_, err = text.ReadFrom(reader)
-	must(t, err)
+	must.OK(t, err)
 	return text.String()
 }
 
 func readJSON[T any](t *testing.T, folder, name string) (value T) {
 	data, err := os.ReadFile(filepath.Join(folder, name))
-	must(t, err)
-	must(t, json.Unmarshal(data, &value))
+	must.OK(t, err)
+	must.OK(t, json.Unmarshal(data, &value))
 	return value
 }

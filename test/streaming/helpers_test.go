@@ -9,28 +9,16 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/jobtracker/jobtracker/test/must"
 	"github.com/jobtracker/jobtracker/test/testbed"
 )
-
-// tester is a *testing.T or a *rapid.T.
-type tester interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
-
-func must(t tester, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-}
 
 func in(dir string, cmd *exec.Cmd) *exec.Cmd {
 	cmd.Dir = dir
 	return cmd
 }
 
-func succeed(t tester, cmd *exec.Cmd) testbed.Result {
+func succeed(t must.T, cmd *exec.Cmd) testbed.Result {
 	t.Helper()
 	result := testbed.Run(cmd)
 	if result.Code != 0 {
@@ -39,7 +27,7 @@ func succeed(t tester, cmd *exec.Cmd) testbed.Result {
 	return result
 }
 
-func says(t tester, result testbed.Result, patterns ...string) {
+func says(t must.T, result testbed.Result, patterns ...string) {
 	t.Helper()
 	for _, pattern := range patterns {
 		if !regexp.MustCompile(pattern).MatchString(result.Stdout + result.Stderr) {
@@ -48,26 +36,26 @@ func says(t tester, result testbed.Result, patterns ...string) {
 	}
 }
 
-func write(t tester, dir, name, content string) {
+func write(t must.T, dir, name, content string) {
 	t.Helper()
 	path := filepath.Join(dir, name)
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(content), 0o644))
+	must.OK(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must.OK(t, os.WriteFile(path, []byte(content), 0o644))
 }
 
 // readParts returns nil if there is no such folder.
-func readParts(t tester, folder string) map[string]string {
+func readParts(t must.T, folder string) map[string]string {
 	t.Helper()
 	entries, err := os.ReadDir(folder)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	must(t, err)
+	must.OK(t, err)
 	parts := map[string]string{}
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), "part-") {
 			content, err := os.ReadFile(filepath.Join(folder, entry.Name()))
-			must(t, err)
+			must.OK(t, err)
 			parts[entry.Name()] = string(content)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
 
+	"github.com/jobtracker/jobtracker/test/must"
 	"github.com/jobtracker/jobtracker/test/testbed"
 )
 
@@ -97,7 +98,7 @@ func TestOutputDoesNotVaryWithSplitsSpillsTrackersOrFailover(t *testing.T) {
 	root := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		dir, err := os.MkdirTemp(root, "")
-		must(t, err)
+		must.OK(t, err)
 		defer os.RemoveAll(dir)
 		records, bytes := writeInput(t, dir)
 		shape := shapes[rapid.IntRange(0, len(shapes)-1).Draw(t, "shape")]
@@ -121,7 +122,7 @@ func TestOutputDoesNotVaryWithSplitsSpillsTrackersOrFailover(t *testing.T) {
 			args, ended = killLeaderInAMap(t, cluster, dir, args)
 		}
 		varied, _ := desk{t, dir, cluster.Command}.parts("varied", args...)
-		if must(t, ended()); !maps.Equal(varied, want) {
+		if must.OK(t, ended()); !maps.Equal(varied, want) {
 			t.Fatalf("%s: the output changed with %q", shape.name, args)
 		}
 	})
@@ -130,14 +131,14 @@ func TestOutputDoesNotVaryWithSplitsSpillsTrackersOrFailover(t *testing.T) {
 // killLeaderInAMap holds the first mapper that starts at a named pipe, and restarts the leader meanwhile.
 func killLeaderInAMap(t *rapid.T, cluster *testbed.Cluster, dir string, args []string) (gated []string, ended func() error) {
 	gate := filepath.Join(dir, "gate")
-	must(t, syscall.Mkfifo(gate, 0o600))
+	must.OK(t, syscall.Mkfifo(gate, 0o600))
 	write(t, dir, "gate.sh", "mkdir "+gate+".taken 2>/dev/null && cat "+gate+"\nexec \"$@\"\n")
 	gated = slices.Concat(args, []string{"-file", "gate.sh"})
 	at := slices.Index(gated, "-mapper") + 1
 	gated[at] = "gate.sh " + gated[at]
 
 	leader, err := cluster.Leader(t.Context())
-	must(t, err)
+	must.OK(t, err)
 	var killer errgroup.Group
 	killer.Go(func() error {
 		held, err := os.OpenFile(gate, os.O_WRONLY, 0)

@@ -10,12 +10,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jobtracker/jobtracker/test/must"
 	"github.com/jobtracker/jobtracker/test/testbed"
 )
 
 // desk is a user's folder, from which jobs are run.
 type desk struct {
-	tester
+	must.T
 	dir     string
 	command commander
 }
@@ -89,9 +90,9 @@ func testHistoryExport(t *testing.T, command commander) {
 		result := d.run(mapper, "-input", "in", "-mapper", mapper, "-D", "hadoop.job.history.location=history/"+mapper, "-D", "mapred.jobtracker.restart.recover=true")
 		says(t, result, "recovery is always on")
 		text, err := os.ReadFile(filepath.Join(d.dir, "history", mapper, jobName(result)+".jsonl"))
-		must(t, err)
+		must.OK(t, err)
 		var events []struct{ Type, State string }
-		must(t, json.Unmarshal([]byte("["+strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", ",")+"]"), &events))
+		must.OK(t, json.Unmarshal([]byte("["+strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", ",")+"]"), &events))
 		if events[0].Type != "JOB_SUBMITTED" || events[len(events)-1].State != state {
 			t.Errorf("the history of a job that %s:\n%s", state, text)
 		}

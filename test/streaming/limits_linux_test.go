@@ -16,6 +16,7 @@ import (
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/internal/jobconf"
+	"github.com/jobtracker/jobtracker/test/must"
 	"github.com/jobtracker/jobtracker/test/testbed"
 	"github.com/jobtracker/jobtracker/tracker/logs"
 )
@@ -40,16 +41,16 @@ func underCap(t *testing.T, resident int) capped {
 	cluster := testbed.ForTest(t, testbed.Options{Servers: 1, Trackers: 1, Slots: 1, TrackerSettings: "sort_memory: 64MiB"})
 	tracker := cluster.Trackers[0]
 	for _, node := range []*testbed.Node{cluster.Servers[0], tracker} {
-		must(t, unix.Prlimit(node.Process().PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: memoryCap, Max: memoryCap}, nil))
+		must.OK(t, unix.Prlimit(node.Process().PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: memoryCap, Max: memoryCap}, nil))
 	}
 	c := capped{newDesk(t, cluster.Command, map[string]string{"in": "a\n"}), t, cluster}
 	t.Cleanup(func() {
-		must(t, cluster.Crashed())
+		must.OK(t, cluster.Crashed())
 		c.wantOutput("a\t\n", "afterwards", "-input", "in", "-mapper", "cat")
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", tracker.Process().PID()))
-		must(t, err)
+		must.OK(t, err)
 		kibibytes, err := strconv.Atoi(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(string(status))[1])
-		must(t, err)
+		must.OK(t, err)
 		if t.Logf("the tracker held at most %d MiB", kibibytes>>10); kibibytes<<10 > resident {
 			t.Errorf("that is over %d MiB", resident>>20)
 		}

@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 // brood starts descendants that each leave in another way, prints "ready", and goes on as the script says.
@@ -46,13 +48,6 @@ func newSupervisor(t testing.TB) *Supervisor {
 	return s
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // pipe returns a reader that fails, rather than hangs, if a writer is left.
 func pipe(t *testing.T) (*bufio.Reader, *os.File) {
 	reader, writer, err := os.Pipe()
@@ -70,7 +65,7 @@ func start(t *testing.T, s *Supervisor, command Command) (*Process, *bufio.Reade
 	stdout, writer := pipe(t)
 	defer writer.Close()
 	command.Stdout = writer
-	process := must(s.Start(command))
+	process := must.Get(s.Start(command))
 	t.Cleanup(process.Close)
 	return process, stdout
 }
@@ -78,7 +73,7 @@ func start(t *testing.T, s *Supervisor, command Command) (*Process, *bufio.Reade
 func output(t *testing.T, s *Supervisor, command Command) (string, Exit) {
 	process, stdout := start(t, s, command)
 	defer process.Close()
-	return string(must(io.ReadAll(stdout))), must(process.Wait())
+	return string(must.Get(io.ReadAll(stdout))), must.Get(process.Wait())
 }
 
 func awaitReady(t *testing.T, stdout *bufio.Reader) {
@@ -96,7 +91,7 @@ func awaitGone(t *testing.T, stdout *bufio.Reader) {
 }
 
 func TestProgramGetsExactlyItsCommand(t *testing.T) {
-	s, dir := newSupervisor(t), must(filepath.EvalSymlinks(t.TempDir()))
+	s, dir := newSupervisor(t), must.Get(filepath.EvalSymlinks(t.TempDir()))
 	long := strings.Repeat("x", 100_000) // Several of these pass the socket's buffer.
 	command := shell(`pwd; echo "$0|$1|$2|${#3}|${#A}|${#B}|${#C}|$` + keeperVariable + `"; ls /proc/$$/fd; exit 3`)
 	command.Args = append(command.Args, "a b", "", "\xff", long)
@@ -115,7 +110,7 @@ func TestProgramGetsExactlyItsCommand(t *testing.T) {
 
 func TestProgramThatCannotStart(t *testing.T) {
 	s := newSupervisor(t)
-	process := must(s.Start(Command{Path: "/no/such/program", Args: []string{"x"}}))
+	process := must.Get(s.Start(Command{Path: "/no/such/program", Args: []string{"x"}}))
 	if _, err := process.Wait(); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v, want that it does not exist", err)
 	}
@@ -151,7 +146,7 @@ func TestDescendantsLingerUntilClose(t *testing.T) {
 	process, stdout := start(t, s, shell(brood+"exit 0"))
 	awaitReady(t, bystanderOut)
 	awaitReady(t, stdout)
-	if exit := must(process.Wait()); !exit.Success() || !exit.Lingering {
+	if exit := must.Get(process.Wait()); !exit.Success() || !exit.Lingering {
 		t.Fatalf("got %+v, want success with descendants left", exit)
 	}
 	process.Close()
@@ -189,7 +184,7 @@ func TestKeeperKilled(t *testing.T) {
 	awaitGone(t, stdout)
 
 	pid, _ := output(t, s, shell("printf $PPID"))
-	_ = syscall.Kill(must(strconv.Atoi(pid)), syscall.SIGKILL)
+	_ = syscall.Kill(must.Get(strconv.Atoi(pid)), syscall.SIGKILL)
 	if _, err := s.idle[0].receive(); err == nil {
 		t.Fatal("a killed keeper answered")
 	}
@@ -201,15 +196,15 @@ func TestKeeperKilled(t *testing.T) {
 func TestKillHitsOnlyItsOwnProgram(t *testing.T) {
 	s := newSupervisor(t)
 	for range 20 {
-		doomed := must(s.Start(shell("exec sleep 300")))
+		doomed := must.Get(s.Start(shell("exec sleep 300")))
 		doomed.Kill() // It may reach the keeper before the request does.
-		if exit := must(doomed.Wait()); exit.Signal != syscall.SIGKILL {
+		if exit := must.Get(doomed.Wait()); exit.Signal != syscall.SIGKILL {
 			t.Fatalf("got %+v, want SIGKILL", exit)
 		}
 		doomed.Close()
-		next := must(s.Start(shell("true")))
+		next := must.Get(s.Start(shell("true")))
 		doomed.keeper.kill(doomed.run)
-		if exit := must(next.Wait()); !exit.Success() {
+		if exit := must.Get(next.Wait()); !exit.Success() {
 			t.Fatalf("a late kill ended the next program: %+v", exit)
 		}
 		next.Close()
@@ -234,7 +229,7 @@ func TestMemoryLimitCoversDescendantsTogether(t *testing.T) {
 
 // Root can act as another user, and anyone else is refused.
 func TestAnotherUser(t *testing.T) {
-	user, root := must(LookupUser("nobody")), os.Geteuid() == 0
+	user, root := must.Get(LookupUser("nobody")), os.Geteuid() == 0
 	secret := filepath.Join(t.TempDir(), "secret")
 	if err := os.WriteFile(secret, nil, 0o600); err != nil {
 		t.Fatal(err)
@@ -256,7 +251,7 @@ func TestAnotherUser(t *testing.T) {
 		}
 		return
 	}
-	got := strings.Fields(string(must(io.ReadAll(stdout))))
+	got := strings.Fields(string(must.Get(io.ReadAll(stdout))))
 	if want := []string{fmt.Sprint(user.UID), fmt.Sprint(user.GID), "refused"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -264,11 +259,11 @@ func TestAnotherUser(t *testing.T) {
 
 func BenchmarkTrue(b *testing.B) {
 	s := newSupervisor(b)
-	command := Command{Path: must(exec.LookPath("true")), Args: []string{"true"}, Env: os.Environ()}
+	command := Command{Path: must.Get(exec.LookPath("true")), Args: []string{"true"}, Env: os.Environ()}
 	b.RunParallel(func(pb *testing.PB) {
 		for pb.Next() {
-			process := must(s.Start(command))
-			must(process.Wait())
+			process := must.Get(s.Start(command))
+			must.Get(process.Wait())
 			process.Close()
 		}
 	})

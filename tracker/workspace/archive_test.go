@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 type member struct {
@@ -28,7 +30,7 @@ func tarOf(members ...member) []byte {
 		if err := archive.WriteHeader(header); err != nil {
 			panic(err)
 		}
-		must(archive.Write([]byte(m.content)))
+		must.Get(archive.Write([]byte(m.content)))
 	}
 	archive.Close()
 	return packed.Bytes()
@@ -37,7 +39,7 @@ func tarOf(members ...member) []byte {
 func tgzOf(members ...member) []byte {
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
-	must(zipper.Write(tarOf(members...)))
+	must.Get(zipper.Write(tarOf(members...)))
 	zipper.Close()
 	return packed.Bytes()
 }
@@ -50,7 +52,7 @@ func zipOf(members ...member) []byte {
 		if m.link != "" { // The format has no hard links.
 			header.SetMode(fs.ModeSymlink)
 		}
-		must(must(archive.CreateHeader(header)).Write([]byte(m.content + m.link)))
+		must.Get(must.Get(archive.CreateHeader(header)).Write([]byte(m.content + m.link)))
 	}
 	archive.Close()
 	return packed.Bytes()
@@ -67,9 +69,9 @@ func unpackBeside(t *testing.T, dir, name string, packed []byte, bounds limits) 
 		t.Fatal(err)
 	}
 	err := unpack(t.Context(), path, name, filepath.Join(dir, "inside"), bounds)
-	info := must(os.Lstat(victim))
-	if entries := must(os.ReadDir(dir)); len(entries) != 3 || string(must(os.ReadFile(victim))) != "safe" ||
-		info.Mode() != 0o600 || info.Sys().(*syscall.Stat_t).Nlink != 1 || must(os.Stat(dir)).Mode().Perm() != 0o700 {
+	info := must.Get(os.Lstat(victim))
+	if entries := must.Get(os.ReadDir(dir)); len(entries) != 3 || string(must.Get(os.ReadFile(victim))) != "safe" ||
+		info.Mode() != 0o600 || info.Sys().(*syscall.Stat_t).Nlink != 1 || must.Get(os.Stat(dir)).Mode().Perm() != 0o700 {
 		t.Errorf("%s reached out of its folder: %v", name, entries)
 	}
 	return err
@@ -86,8 +88,8 @@ func TestArchiveIsUnpacked(t *testing.T) {
 		}
 		for _, link := range []string{"soft", "hard"} {
 			path := filepath.Join(dir, "inside", link)
-			if got := string(must(os.ReadFile(path))); got != "new" || must(os.Stat(path)).Mode() != sharedMode {
-				t.Errorf("%s: %s holds %q with mode %v", name, link, got, must(os.Stat(path)).Mode())
+			if got := string(must.Get(os.ReadFile(path))); got != "new" || must.Get(os.Stat(path)).Mode() != sharedMode {
+				t.Errorf("%s: %s holds %q with mode %v", name, link, got, must.Get(os.Stat(path)).Mode())
 			}
 		}
 	}

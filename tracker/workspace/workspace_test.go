@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 // source serves one chunk, and local files.
@@ -35,13 +36,6 @@ func blobFile(name string, content []byte) *api.ShippedFile {
 	return &api.ShippedFile{Name: name, Source: &api.ShippedFile_Blob{Blob: &api.Blob{Chunks: [][]byte{hash[:]}}}}
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newWorkspace(t *testing.T, from *source, files ...*api.ShippedFile) *Workspace {
 	return New(Config{Dir: filepath.Join(t.TempDir(), "job"), Files: files, Source: from})
 }
@@ -58,13 +52,13 @@ func TestFilesAreFetchedOnceForAllAttempts(t *testing.T) {
 	var dirs sync.Map
 	for range 8 {
 		attempts.Go(func() {
-			dir := must(w.Take(t.Context()))
+			dir := must.Get(w.Take(t.Context()))
 			if _, shared := dirs.LoadOrStore(dir, true); shared {
 				t.Errorf("two attempts have %s", dir)
 			}
 			for name, want := range map[string]string{"script": "plain", "lib/a/b": "packed"} {
 				path := filepath.Join(dir, name)
-				if got, mode := string(must(os.ReadFile(path))), must(os.Stat(path)).Mode(); got != want || mode != sharedMode {
+				if got, mode := string(must.Get(os.ReadFile(path))), must.Get(os.Stat(path)).Mode(); got != want || mode != sharedMode {
 					t.Errorf("%s holds %q with mode %v", name, got, mode)
 				}
 			}
@@ -78,8 +72,8 @@ func TestFilesAreFetchedOnceForAllAttempts(t *testing.T) {
 
 func TestOnlyAnUntouchedFolderIsReused(t *testing.T) {
 	w := newWorkspace(t, &source{}, blobFile("f", nil))
-	dir := must(w.Take(t.Context()))
-	if !w.Reuse(dir) || must(w.Take(t.Context())) != dir {
+	dir := must.Get(w.Take(t.Context()))
+	if !w.Reuse(dir) || must.Get(w.Take(t.Context())) != dir {
 		t.Error("an untouched folder was not reused")
 	}
 	for name, touch := range map[string]func(dir string) error{
@@ -88,7 +82,7 @@ func TestOnlyAnUntouchedFolderIsReused(t *testing.T) {
 		"a new mode":     func(dir string) error { return os.Chmod(dir, 0o500) },
 		"its removal":    os.RemoveAll,
 	} {
-		dir := must(w.Take(t.Context()))
+		dir := must.Get(w.Take(t.Context()))
 		if err := touch(dir); err != nil {
 			t.Fatal(err)
 		}
@@ -103,8 +97,8 @@ func TestOnlyAnUntouchedFolderIsReused(t *testing.T) {
 
 func TestAFolderIsReusedOnlyWithItsTmpEmpty(t *testing.T) {
 	w := New(Config{Dir: filepath.Join(t.TempDir(), "job"), Tmp: true})
-	dir := must(w.Take(t.Context()))
-	if !w.Reuse(dir) || must(w.Take(t.Context())) != dir {
+	dir := must.Get(w.Take(t.Context()))
+	if !w.Reuse(dir) || must.Get(w.Take(t.Context())) != dir {
 		t.Error("an untouched folder was not reused")
 	}
 	if err := os.WriteFile(filepath.Join(dir, TmpFolder, "x"), nil, 0o600); err != nil || w.Reuse(dir) {
@@ -119,7 +113,7 @@ func TestFailedFetchIsTriedAgain(t *testing.T) {
 		t.Fatalf("got %v, want a damaged chunk", err)
 	}
 	from.chunk = []byte("right")
-	if got := must(os.ReadFile(filepath.Join(must(w.Take(t.Context())), "f"))); string(got) != "right" {
+	if got := must.Get(os.ReadFile(filepath.Join(must.Get(w.Take(t.Context())), "f"))); string(got) != "right" {
 		t.Errorf("got %q", got)
 	}
 }
