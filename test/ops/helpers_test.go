@@ -54,11 +54,7 @@ func read(path string) string {
 // succeeds returns what the command printed.
 func (s site) succeeds(args ...string) string {
 	s.t.Helper()
-	result := s.Run(args...)
-	if result.Code != 0 {
-		s.t.Fatal(result)
-	}
-	return strings.TrimSpace(result.Stdout)
+	return strings.TrimSpace(s.Run(args...).OK(s.t).Stdout)
 }
 
 func (s site) fails(because string, args ...string) {

@@ -57,12 +57,7 @@ func owning(t *testing.T, cluster *testbed.Cluster, err error) *stage {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(cluster.Logs())
-		}
-		cluster.Close()
-	})
+	cluster.CloseAfter(t)
 	return stageOn(t, cluster)
 }
 
@@ -87,11 +82,7 @@ func (s *stage) eventually(what string, done func() bool) {
 // do runs a command that must succeed, and returns its stdout.
 func (s *stage) do(args ...string) string {
 	s.t.Helper()
-	result := s.Run(args...)
-	if result.Code != 0 {
-		s.t.Fatal(result)
-	}
-	return result.Stdout
+	return s.Run(args...).OK(s.t).Stdout
 }
 
 // refused runs a command that must fail, and say why.

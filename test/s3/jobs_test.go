@@ -102,9 +102,9 @@ func TestJobsOnACluster(t *testing.T) {
 		p := newPlace(t)
 		p.Write(files{"in": "a\n", "map.sh": "#!/bin/sh\ncat; env | grep -e input_file -e test-secret >${mapreduce_task_output_dir#file:}/env-$mapreduce_task_partition\n"})
 		s3a := strings.Replace(p.Root, "s3:", "s3a:", 1)
-		succeed(t, cluster.Run("streaming", "-files", s3a+"/map.sh", "-mapper", "map.sh", "-input", s3a+"/in", "-output", s3a+"/zipped",
-			"-D", "mapreduce.job.maps=1", "-D", "mapreduce.output.fileoutputformat.compress=true"))
-		succeed(t, cluster.Run("streaming", "-input", p.URI("zipped/part-*.deflate"), "-output", p.URI("out")))
+		cluster.Run("streaming", "-files", s3a+"/map.sh", "-mapper", "map.sh", "-input", s3a+"/in", "-output", s3a+"/zipped",
+			"-D", "mapreduce.job.maps=1", "-D", "mapreduce.output.fileoutputformat.compress=true").OK(t)
+		cluster.Run("streaming", "-input", p.URI("zipped/part-*.deflate"), "-output", p.URI("out")).OK(t)
 		p.Holds("out", files{"part-00000": "a\t\n", "_SUCCESS": ""})
 		if env := p.Read("zipped")["env-0"]; !strings.Contains(env, "mapreduce_map_input_file="+p.URI("in")) || strings.Contains(env, secretKey) {
 			t.Fatalf("the task's environment is:\n%s", env)
@@ -118,12 +118,12 @@ func TestJobsOnACluster(t *testing.T) {
 	})
 	t.Run("an array, and the retry of its failed item", func(t *testing.T) {
 		p, flag := newPlace(t), filepath.Join(t.TempDir(), "mended")
-		id := strings.TrimSpace(succeed(t, cluster.Run("run", "--detach", "--array", "1-2", "--keep-going", "--retries", "0", "--output", p.URI("out"),
-			"--", "sh", "-c", `[ $1 = 1 -o -e $0 ] && echo $1`, flag, "{}")).Stdout)
+		id := strings.TrimSpace(cluster.Run("run", "--detach", "--array", "1-2", "--keep-going", "--retries", "0", "--output", p.URI("out"),
+			"--", "sh", "-c", `[ $1 = 1 -o -e $0 ] && echo $1`, flag, "{}").OK(t).Stdout)
 		cluster.Run("job", "wait", id)
 		p.Holds("", files{"out/part-00000": "1\n"})
 		p.Must(os.WriteFile(flag, nil, 0o600))
-		succeed(t, cluster.Run("job", "retry", "--failed", id))
+		cluster.Run("job", "retry", "--failed", id).OK(t)
 		p.Holds("", files{"out/part-00000": "1\n", "out/part-00001": "2\n", "out/_SUCCESS": ""})
 	})
 	t.Run("a failed job leaves nothing", func(t *testing.T) {
@@ -147,14 +147,6 @@ func TestJobsOnACluster(t *testing.T) {
 	input.Must(err)
 	input.Must(storagetest.Store.RemoveAll(t.Context(), input.Root))
 	input.Holds("", nil)
-}
-
-func succeed(t testing.TB, result testbed.Result) testbed.Result {
-	t.Helper()
-	if result.Code != 0 {
-		t.Fatal(result)
-	}
-	return result
 }
 
 // sortedLines also checks that the output is sealed, and that no staging object is left beside it.
@@ -213,7 +205,7 @@ func TestTheHadoopShell(t *testing.T) {
 	shell := func(line string) string {
 		cmd := testbed.Command(link, strings.Fields("fs "+line)...)
 		cmd.Env, cmd.Stdin = append(cmd.Env, "JOBTRACKER_HDFS_ROOT="+p.Root), strings.NewReader("text\n")
-		return succeed(t, testbed.Run(cmd)).Stdout
+		return testbed.Run(cmd).OK(t).Stdout
 	}
 	got := shell("-mkdir -p hdfs:///d/e") + shell("-put - hdfs:///a") + shell("-cp hdfs:///a hdfs:///d/e") + shell("-ls -R -C hdfs:///d") +
 		shell("-du -s hdfs:///") + shell("-cat hdfs:///d/*/a") + shell("-rm -R hdfs:///d") + shell("-ls -C hdfs:///")

@@ -32,7 +32,7 @@ func BenchmarkSort(b *testing.B) {
 		b.Run(on.name, func(b *testing.B) {
 			b.SetBytes(int64(len(input)))
 			for b.Loop() {
-				succeed(b, cluster.Run("streaming", "-input", on.root+"/in", "-output", on.root+"/out", "-numReduceTasks", fmt.Sprint(sortReduces)))
+				cluster.Run("streaming", "-input", on.root+"/in", "-output", on.root+"/out", "-numReduceTasks", fmt.Sprint(sortReduces)).OK(b)
 				b.StopTimer()
 				digests[takeOutput(b, on.root+"/out")] = true
 				b.StartTimer()

@@ -33,12 +33,7 @@ resources: {gpu: ["GPU-a", "GPU-b"]}
 func startCluster(t testing.TB, trackers, slots int) cluster {
 	c, err := testbed.New(testbed.Options{Trackers: trackers, Slots: slots})
 	must.OK(t, err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(c.Logs())
-		}
-		c.Close()
-	})
+	c.CloseAfter(t)
 	for _, tracker := range c.Trackers {
 		tracker.Env = []string{"TRACKER=" + tracker.Name}
 	}
@@ -54,11 +49,7 @@ func startCluster(t testing.TB, trackers, slots int) cluster {
 // ok runs a command that must succeed, and returns its stdout.
 func (c cluster) ok(args ...string) string {
 	c.t.Helper()
-	result := c.Run(args...)
-	if result.Code != 0 {
-		c.t.Fatal(result)
-	}
-	return result.Stdout
+	return c.Run(args...).OK(c.t).Stdout
 }
 
 // detach submits an array, which is killed at the end of the test if it is still there.

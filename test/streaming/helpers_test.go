@@ -20,11 +20,7 @@ func in(dir string, cmd *exec.Cmd) *exec.Cmd {
 
 func succeed(t must.T, cmd *exec.Cmd) testbed.Result {
 	t.Helper()
-	result := testbed.Run(cmd)
-	if result.Code != 0 {
-		t.Fatalf("%v", result)
-	}
-	return result
+	return testbed.Run(cmd).OK(t)
 }
 
 func says(t must.T, result testbed.Result, patterns ...string) {

@@ -10,25 +10,29 @@ import (
 	"time"
 
 	"github.com/jobtracker/jobtracker/client"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 // commandTimeout ends a command that hangs, so that its test fails with what it printed.
 const commandTimeout = 2 * time.Minute
 
-// ForTest is Start for a test: it closes the cluster at the end, and shows the logs if the test has failed.
+// ForTest is Start and CloseAfter.
 func ForTest(t testing.TB, options Options) *Cluster {
 	t.Helper()
 	c, err := Start(options)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
+	c.CloseAfter(t)
+	return c
+}
+
+// CloseAfter closes the cluster at the end of a test, and shows the logs if the test has failed.
+func (c *Cluster) CloseAfter(t testing.TB) {
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(c.Logs())
 		}
 		c.Close()
 	})
-	return c
 }
 
 // Command prepares a command that knows of no cluster, so that jobs run embedded.
@@ -57,6 +61,15 @@ type Result struct {
 
 func (r Result) String() string {
 	return fmt.Sprintf("%q gave exit status %d\n--- stdout\n%s--- stderr\n%s", r.Args, r.Code, r.Stdout, r.Stderr)
+}
+
+// OK ends the test unless the command succeeded.
+func (r Result) OK(t must.T) Result {
+	t.Helper()
+	if r.Code != 0 {
+		t.Fatalf("%v", r)
+	}
+	return r
 }
 
 // Run runs a command to its end, or for two minutes.
