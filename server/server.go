@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"path/filepath"
 	"slices"
@@ -197,24 +196,4 @@ func (s *Server) shutDown() (err error) {
 	}
 	s.stop(nil)
 	return err
-}
-
-// Restore fills an empty data folder from a backup, as the first server of a new cluster.
-func Restore(c Config, backup io.Reader) error {
-	return offline(c, func(log consensus.Config) error { return consensus.Restore(log, backup) })
-}
-
-// Recover makes a stopped server the first of a new cluster, when a majority is lost for good.
-func Recover(c Config) error { return offline(c, consensus.Recover) }
-
-func offline(c Config, work func(consensus.Config) error) error {
-	holder, err := auth.NewHolder(c.Settings.Credentials)
-	if err != nil {
-		return err
-	}
-	dir, err := datadir.Open(c.DataDir, datadir.Server, folderVersion)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(work(c.consensus(dir, holder)), dir.Close())
 }

@@ -1,106 +1,17 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/jobtracker/jobtracker/internal/auth"
 	"github.com/jobtracker/jobtracker/internal/datadir"
 )
-
-// The files that Init writes, beside those that ServerFile names.
-const (
-	AuthorityFile = "authority.yaml"
-	TrackerFile   = "tracker.yaml"
-	ClientFile    = "client.yaml"
-
-	credentialsKey = "credentials"
-)
-
-// ServerFile names the file of the nth server, counting from 1.
-func ServerFile(n int) string { return fmt.Sprintf("server-%d.yaml", n) }
-
-// Cluster is the whole configuration of a new cluster, with defaults filled in.
-type Cluster struct {
-	Authority *auth.Authority
-	Servers   []Server
-	Tracker   Tracker
-	Client    Client // an admin's
-}
-
-// NewCluster makes an authority and credentials in memory.
-func NewCluster(servers []string) (*Cluster, error) {
-	if err := checkServers(servers); err != nil {
-		return nil, err
-	}
-	authority, err := auth.NewAuthority()
-	if err != nil {
-		return nil, err
-	}
-	issue := func(role auth.Role, name string) Common {
-		creds, issueErr := authority.Issue(role, name, auth.DefaultValidity)
-		err = cmp.Or(err, issueErr)
-		return newCommon(kindOf(role), servers, creds)
-	}
-	cluster := &Cluster{
-		Authority: authority,
-		Tracker:   defaultTracker(issue(auth.RoleTracker, "tracker")),
-		Client:    Client{Common: issue(auth.RoleAdmin, "admin")},
-	}
-	for i, address := range servers {
-		cluster.Servers = append(cluster.Servers, defaultServer(issue(auth.RoleServer, fmt.Sprint("server-", i+1)), address))
-	}
-	return cluster, err
-}
-
-// Init writes the files of a new cluster into dir, and returns their paths.
-// If any of them exists, it fails with fs.ErrExist and changes nothing.
-func Init(dir string, servers []string) ([]string, error) {
-	cluster, err := NewCluster(servers)
-	if err != nil {
-		return nil, err
-	}
-	var files []newFile
-	for i, server := range cluster.Servers {
-		files = append(files, newFile{path: ServerFile(i + 1), Address: server.Address, Common: server.Common})
-	}
-	files = append(files,
-		newFile{path: TrackerFile, Common: cluster.Tracker.Common},
-		newFile{path: ClientFile, Common: cluster.Client.Common},
-		newFile{path: AuthorityFile, Common: newCommon(KindAuthority, servers, cluster.Authority.Credentials())})
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	var written []string
-	undo := func(err error) ([]string, error) {
-		for _, path := range written {
-			err = errors.Join(err, os.Remove(path))
-		}
-		return nil, err
-	}
-	for _, file := range files {
-		file.path = filepath.Join(dir, file.path)
-		if err := file.create(); err != nil {
-			return undo(err)
-		}
-		written = append(written, file.path)
-	}
-	for _, file := range files[:len(files)-1] {
-		if _, err := register(filepath.Join(dir, AuthorityFile), file.Credentials); err != nil {
-			return undo(err)
-		}
-	}
-	return written, nil
-}
 
 // Request describes credentials to issue.
 type Request struct {
@@ -211,42 +122,4 @@ func kindOf(role auth.Role) Kind {
 	default:
 		return KindClient
 	}
-}
-
-// newFile holds only the keys that have no default, so that any other can be appended.
-type newFile struct {
-	path    string
-	Address string `yaml:"address,omitempty"`
-	Common  `yaml:",inline"`
-}
-
-func (f newFile) create() error {
-	var root yaml.Node
-	if err := root.Encode(f); err != nil {
-		return err
-	}
-	root.HeadComment = "This file holds a secret key: keep it private. docs/configuration.md lists the settings."
-	text, err := marshal(&root)
-	if err != nil {
-		return err
-	}
-	file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s: %w, and credentials are never overwritten; choose another place, or remove it", f.path, fs.ErrExist)
-	} else if err != nil {
-		return err
-	}
-	_, err = file.Write(text)
-	if err = cmp.Or(err, file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(f.path))
-	}
-	return nil
-}
-
-func marshal(root *yaml.Node) ([]byte, error) {
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	err := cmp.Or(encoder.Encode(root), encoder.Close())
-	return text.Bytes(), err
 }
