@@ -12,13 +12,13 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// BinaryVariable names a binary to use in place of a fresh build.
-const BinaryVariable = "JOBTRACKER_BINARY"
+// binaryVariable names a binary to use in place of a fresh build.
+const binaryVariable = "JOBTRACKER_BINARY"
 
 // Binary returns the path of $JOBTRACKER_BINARY, or else of a build of this checkout.
 // Test programs share that build, so it is linked once after each change.
 var Binary = sync.OnceValues(func() (string, error) {
-	if path := os.Getenv(BinaryVariable); path != "" {
+	if path := os.Getenv(binaryVariable); path != "" {
 		return filepath.Abs(path)
 	}
 	module, err := exec.Command("go", "env", "GOMOD").Output()

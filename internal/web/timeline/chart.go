@@ -19,7 +19,6 @@ const (
 
 // Chart is a job's attempts within a window of time. Each X and Width is a percentage of the window.
 type Chart struct {
-	Window    Window
 	Rows      []*Row
 	Ticks     []Tick
 	Elections []Election
@@ -56,7 +55,7 @@ type Election struct {
 
 // Chart lays out the attempts that overlap the window.
 func (t *Table) Chart(window Window, elections []*api.Election, nowUs int64) Chart {
-	chart := Chart{Window: window, Ticks: window.ticks(), Elections: window.place(elections)}
+	chart := Chart{Ticks: window.ticks(), Elections: window.place(elections)}
 	var rowOf []*Row
 	chart.Rows, rowOf = t.rows(window, nowUs)
 	for _, row := range chart.Rows {
