@@ -122,10 +122,7 @@ func (b *tab) sees(selector, text string) {
 // submit runs a command that prints a job's id.
 func (b *tab) submit(command string, args ...string) string {
 	b.Helper()
-	result := b.cluster.Run(append([]string{command, "--detach"}, args...)...)
-	if result.Code != 0 {
-		b.Fatal(result)
-	}
+	result := b.cluster.Run(append([]string{command, "--detach"}, args...)...).OK(b)
 	return strings.TrimSpace(result.Stdout)
 }
 

@@ -36,10 +36,7 @@ func (d desk) run(output string, args ...string) testbed.Result {
 // parts runs a job that must succeed.
 func (d desk) parts(output string, args ...string) (map[string]string, testbed.Result) {
 	d.Helper()
-	result := d.run(output, args...)
-	if result.Code != 0 {
-		d.Fatalf("%v", result)
-	}
+	result := d.run(output, args...).OK(d)
 	return readParts(d, filepath.Join(d.dir, output)), result
 }
 
