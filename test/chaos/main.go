@@ -1,4 +1,4 @@
-// Chaos runs real jobs on real processes while it kills, freezes and cuts them off, and checks the promises. It needs Linux.
+// Command chaos runs real jobs on real processes while it kills, freezes and cuts them off, and checks the promises. It needs Linux.
 //
 // A run is a series of rounds on one cluster. In each, jobs and clients work through a batch of faults. Then every output is
 // compared with a run that met no fault (jobs.go), the tasks' own notes of their starts are held against the history
