@@ -46,8 +46,11 @@ func (k *keeper) serve() {
 	if hideDescriptors() != nil || becomeKeeper() != nil {
 		syscall.Exit(1)
 	}
+	// Signals are caught before any program starts: a keeper that died of one would leave descendants behind.
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 	go k.obey()
-	go k.awaitSignal()
+	go k.awaitSignal(signals)
 	requests := bufio.NewReaderSize(k, 32<<10)
 	for {
 		request, err := decodeRequest(requests)
@@ -190,9 +193,7 @@ func (k *keeper) obey() {
 	k.quit()
 }
 
-func (k *keeper) awaitSignal() {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+func (k *keeper) awaitSignal(signals <-chan os.Signal) {
 	<-signals
 	k.quit()
 }
