@@ -152,7 +152,7 @@ func (a *app) membershipCommand(use, short, verb string, change func(*client.Cli
 	return &cobra.Command{
 		Use:     use,
 		Short:   short,
-		Example: "  jobtracker cluster " + strings.Replace(use, "HOST:PORT", "d.example:7070", 1),
+		Example: "  jobtracker cluster " + strings.Replace(use, "HOST:PORT", "d.example:8021", 1),
 		Args:    arguments(1, 1),
 		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 			if err := config.CheckAddress(args[0]); err != nil {
@@ -170,7 +170,7 @@ func (a *app) clusterTransferCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "transfer [HOST:PORT]",
 		Short:   "Hand leadership to another server",
-		Example: "  jobtracker cluster transfer b.example:7070",
+		Example: "  jobtracker cluster transfer b.example:8021",
 		Args:    arguments(0, 1),
 		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 			if err := c.TransferLeadership(ctx, strings.Join(args, "")); err != nil {

@@ -56,7 +56,7 @@ func (a *app) issueCommand() *cobra.Command {
 		Use:   "issue NAME [--role ROLE] [--out FILE]",
 		Short: "Write a configuration file with new credentials",
 		Example: `  jobtracker credentials issue alice --authority cluster/authority.yaml
-  jobtracker credentials issue server-4 --role server --address d.example:7070 --authority cluster/authority.yaml`,
+  jobtracker credentials issue server-4 --role server --address d.example:8021 --authority cluster/authority.yaml`,
 		Args: arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			request.Name, request.Validity = args[0], s.validity

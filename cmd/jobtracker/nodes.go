@@ -26,7 +26,7 @@ func (a *app) initCommand() *cobra.Command {
 		Short: "Write the configuration and credentials of a new cluster",
 		Long: `Write the configuration and credentials of a new cluster: a file for each server, one for all trackers,
 one for an admin, and the authority that signs later credentials. Each file is self-contained, and secret.`,
-		Example: "  jobtracker init --dir cluster --servers a.example:7070,b.example:7070,c.example:7070",
+		Example: "  jobtracker init --dir cluster --servers a.example:8021,b.example:8021,c.example:8021",
 		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			for i := range servers {
