@@ -155,9 +155,11 @@ func timedOut(err error) bool {
 	return errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded)
 }
 
+// serveStatus falls silent as soon as the node stops. Its connections close one by one, and a
+// follower that has seen one go must not be told on another that it still has a leader.
 func (n *Node) serveStatus(conn *peerConn) {
 	defer conn.Close()
-	for readFrame(conn, new(struct{})) == nil && writeFrame(conn, n.status()) == nil {
+	for readFrame(conn, new(struct{})) == nil && n.life.Err() == nil && writeFrame(conn, n.status()) == nil {
 	}
 }
 
