@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jobtracker/jobtracker/api"
@@ -50,9 +51,13 @@ func millionTasks(b *bench) error {
 		title := fmt.Sprintf("One job of %d tasks", tasks)
 		memoryRow(title+": a server's peak", peak.resident, 500*1000*1000).print()
 		first, last := tenths[1].Sub(tenths[0]), tenths[10].Sub(tenths[9])
+		var each []string
+		for i := range 10 {
+			each = append(each, fmt.Sprintf("%.1f", tenths[i+1].Sub(tenths[i]).Seconds()))
+		}
 		row{
-			work: title + ": the last tenth", ours: seconds(last), against: "the first, " + seconds(first),
-			ratio: fmt.Sprintf("%.2f times as long", last.Seconds()/first.Seconds()),
+			work: title + ": the last tenth", ours: seconds(last), against: "each in turn, " + strings.Join(each, ", ") + " s",
+			ratio: fmt.Sprintf("%.2f times the first", last.Seconds()/first.Seconds()),
 		}.print()
 		writesRow(title+": the slowest write while they run", busy, stallLimit).print()
 		writesRow(fmt.Sprintf("%s: the slowest write during %d snapshots of it", title, snapshots), snapshotting, stallLimit).print()
