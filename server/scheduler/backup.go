@@ -73,7 +73,7 @@ func (r *run) seatForBackup(avoids func(tracker string) bool) *seat {
 	const maxLooks = 32
 	c, looks := r.stage.class, 0
 	suitable := func(t *tracker) bool {
-		return t != r.tracker && !avoids(t.info.Name) && !slices.ContainsFunc(t.runs, (*run).suspect)
+		return t != r.tracker && !avoids(t.info.Name) && !r.stage.job.rift.shunned[t] && !slices.ContainsFunc(t.runs, (*run).suspect)
 	}
 	elsewhere := func(t *tracker) bool {
 		looks++ // All trackers may be on one host.

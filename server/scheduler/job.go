@@ -30,6 +30,7 @@ type job struct {
 	listedChore api.AttemptKey // its setup, commit or abort, while that is in a class's list
 	touched     bool
 	faults      faults
+	rift        rift
 }
 
 func (j *job) rank(*class) rank {

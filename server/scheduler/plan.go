@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/jobtracker/jobtracker/api"
-	"github.com/jobtracker/jobtracker/fsm"
 )
 
 const (
@@ -14,8 +13,6 @@ const (
 	// maxStuck is how many of a job's retries may wait for other trackers before its new tasks wait too.
 	// That keeps a broken tracker, which always has room, from failing the whole job's tasks.
 	maxStuck = 8
-	// retryPatience is how long a task's first retry waits for another tracker. Later ones wait as long as it takes.
-	retryPatience = 10 * time.Second
 )
 
 // Recall asks a tracker to hand back an attempt, if that is still queued.
@@ -115,6 +112,7 @@ func (p *plan) offer(st *stage, rivalry bool) {
 // launchNext launches the stage's first task that has a place. Failing that, it returns a seat that one is waiting for.
 func (p *plan) launchNext(st *stage, best *seat) (wanted *seat, launched bool) {
 	record := p.state.Job(st.job.seq)
+	st.job.rift.expire(p.now)
 	for stuck := 0; stuck < maxStuck && (stuck < len(st.next) || st.draw(p.now, record)); {
 		i := len(st.next) - 1 - stuck
 		task := st.next[i]
@@ -124,8 +122,8 @@ func (p *plan) launchNext(st *stage, best *seat) (wanted *seat, launched bool) {
 			continue
 		}
 		seat := best
-		if past := record.Task(st.kind, task.index); len(past.Detail.GetAvoid()) > 0 {
-			if seat = st.class.seatForRetry(past, p.now.Sub(task.since)); !seat.fits() {
+		if past := record.Task(st.kind, task.index); len(past.Detail.GetAvoid()) > 0 || len(st.job.rift.shunned) > 0 {
+			if seat = st.seatFor(past, p.now.Sub(task.since)); !seat.fits() {
 				wanted = seat
 				stuck++
 				continue
@@ -138,23 +136,6 @@ func (p *plan) launchNext(st *stage, best *seat) (wanted *seat, launched bool) {
 		return nil, true
 	}
 	return wanted, false
-}
-
-// seatForRetry prefers a tracker on which the task has not failed, even a busy one.
-func (c *class) seatForRetry(task fsm.Task, waited time.Duration) *seat {
-	other := c.seatAvoiding(task)
-	if !other.fits() && task.Failures+task.Losses <= 1 && waited >= retryPatience {
-		return c.seats.first()
-	}
-	return other
-}
-
-// seatAvoiding returns the best seat where the task has not failed, or else the best of all.
-func (c *class) seatAvoiding(task fsm.Task) *seat {
-	if other := c.bestSeat(func(t *tracker) bool { return !task.Avoids(t.info.Name) }); other != nil {
-		return other
-	}
-	return c.seats.first()
 }
 
 func (p *plan) launch(j *job, key api.AttemptKey, t *tracker, backupReason string) *run {

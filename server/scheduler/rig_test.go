@@ -42,7 +42,8 @@ type rig struct {
 	inbox    []*api.Command
 	history  []*api.Event
 	outcomes map[uint64]*api.JobStatus
-	refused  int // of the scheduler's commands
+	refused  int                               // of the scheduler's commands
+	blocked  func(fetcher, holder string) bool // nil if every fetch succeeds
 }
 
 type worker struct {
@@ -55,6 +56,7 @@ type process struct {
 	key         api.AttemptKey
 	began, ends time.Time
 	succeeds    bool
+	unfetchable []*api.AttemptID
 }
 
 func newRig(t fataler, tick time.Duration) *rig {
@@ -163,11 +165,23 @@ func (r *rig) act(w *worker, actions []ledger.Action, at time.Time) {
 			w.running[slices.IndexFunc(w.running, func(p process) bool { return p.key == key })].ends = at
 		case key.TakesSlot():
 			took, succeeds := r.behave[key.Job](key, w.info.Name)
-			w.running = append(w.running, process{key, at, at.Add(took), succeeds})
+			w.running = append(w.running, process{key, at, at.Add(took), succeeds, r.unfetchable(key, w)})
 		default:
-			w.running = append(w.running, process{key, at, at, true})
+			w.running = append(w.running, process{key, at, at, true, nil})
 		}
 	}
+}
+
+func (r *rig) unfetchable(key api.AttemptKey, w *worker) (maps []*api.AttemptID) {
+	if r.blocked == nil || key.Kind != api.TaskKind_REDUCE {
+		return nil
+	}
+	for index, task := range r.state.Job(key.Job).Winners(api.TaskKind_MAP, 0) {
+		if holder := task.Detail.Tracker; holder != w.info.Name && r.blocked(w.info.Name, holder) {
+			maps = append(maps, api.AttemptKey{Job: key.Job, Task: index, Number: task.Winner}.ID())
+		}
+	}
+	return maps
 }
 
 func (r *rig) work(w *worker) {
@@ -192,6 +206,9 @@ func (r *rig) resultOf(p process) *api.Result {
 	result := &api.Result{Attempt: p.key.ID(), Outcome: api.Outcome_OUTCOME_FAILED, RunUs: p.ends.Sub(p.began).Microseconds()}
 	if p.succeeds {
 		result.Outcome = api.Outcome_OUTCOME_SUCCEEDED
+	}
+	if len(p.unfetchable) > 0 {
+		result.Outcome, result.Unfetchable = api.Outcome_OUTCOME_FETCH_FAILED, p.unfetchable
 	}
 	if p.key.Kind == api.TaskKind_SETUP {
 		for _, length := range r.splits[p.key.Job] {

@@ -141,6 +141,7 @@ func (s *Scheduler) ended(now time.Time, key api.AttemptKey, event *api.Event) {
 		if r.stage != nil {
 			s.learn(now, r, event)
 			s.judge(now, r, event.Result.GetOutcome())
+			s.learnRift(now, r, event.Result.GetUnfetchable())
 		}
 		s.removeRun(now, r)
 	}

@@ -58,6 +58,9 @@ func (st *stage) whyWaiting() string {
 		return fmt.Sprintf("queue %q is at its maximum share of %d%%", q.settings.Name, q.settings.MaxPercent)
 	case !c.seats.first().fits():
 		return fmt.Sprintf("no tracker has %s free; the job holds %s", c.request, plural(st.job.used, "slot"))
+	case st.job.rift.shunned[c.seats.first().tracker]:
+		return fmt.Sprintf("the job keeps off tracker %q, as trackers could not fetch map output from each other; check the network between them",
+			c.seats.first().tracker.info.Name)
 	case len(st.next) > 0 && st.job.faults.byTracker != nil:
 		return "retries are waiting for room on a tracker where they have not failed"
 	case c.seats.first().tracker.speed.slowness() >= leastOverdue:
