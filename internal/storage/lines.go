@@ -96,11 +96,8 @@ func (l *Lines) blockEnd() int {
 	if l.singly || l.discarding || l.skipOver > 0 || l.exact && l.offset == 0 {
 		return l.lineEndFrom(l.scanned)
 	}
-	end := len(l.data) - 1
-	for end >= l.scanned && l.data[end] != '\n' && l.data[end] != '\r' {
-		end--
-	}
-	if end < l.scanned {
+	end := l.lastLineEnd()
+	if end < 0 {
 		return -1
 	}
 	if owned := l.lastStart - l.offset; owned < int64(end) {
@@ -112,6 +109,18 @@ func (l *Lines) blockEnd() int {
 		}
 	}
 	return end
+}
+
+// lastLineEnd steps back through a long line by windows, since only a forward search takes many bytes at a time.
+func (l *Lines) lastLineEnd() int {
+	const windowBytes = 1 << 10
+	for end := len(l.data); end > l.scanned; end -= windowBytes {
+		start := max(end-windowBytes, l.scanned)
+		if window := l.data[start:end]; bytes.IndexByte(window, '\n') >= 0 || bytes.IndexByte(window, '\r') >= 0 {
+			return start + bytes.LastIndexAny(window, "\r\n")
+		}
+	}
+	return -1
 }
 
 func (l *Lines) lineEndFrom(start int) int {

@@ -171,3 +171,15 @@ func TestSplitsAreCutAsHadoopCutsThem(t *testing.T) {
 		}
 	}
 }
+
+func TestABlockEndsAtTheLastLineEndHoweverFarBack(t *testing.T) {
+	for _, ending := range []string{"\n", "\r"} {
+		for unfinished := range 2100 {
+			lines := storage.NewLines(strings.NewReader("a\nb" + ending + strings.Repeat("x", unfinished)))
+			if block, err := lines.Next(); err != nil || string(block.Data) != "a\nb\n" {
+				t.Fatalf("with %d bytes after %q: got %.20q, %v", unfinished, ending, block.Data, err)
+			}
+			lines.Close()
+		}
+	}
+}
