@@ -97,6 +97,7 @@ const (
 	Counter_UNREAD_INPUT_BYTES     Counter = 12
 	Counter_CPU_MILLISECONDS       Counter = 13
 	Counter_DROPPED_COUNTERS       Counter = 14 // Updates to counters past the limit.
+	Counter_STDERR_BYTES           Counter = 15 // Reporter lines aside.
 )
 
 // Enum value maps for Counter.
@@ -117,6 +118,7 @@ var (
 		12: "UNREAD_INPUT_BYTES",
 		13: "CPU_MILLISECONDS",
 		14: "DROPPED_COUNTERS",
+		15: "STDERR_BYTES",
 	}
 	Counter_value = map[string]int32{
 		"MAP_INPUT_RECORDS":      0,
@@ -134,6 +136,7 @@ var (
 		"UNREAD_INPUT_BYTES":     12,
 		"CPU_MILLISECONDS":       13,
 		"DROPPED_COUNTERS":       14,
+		"STDERR_BYTES":           15,
 	}
 )
 
@@ -1271,7 +1274,7 @@ const file_attempt_proto_rawDesc = "" +
 	"\x05SETUP\x10\x02\x12\n" +
 	"\n" +
 	"\x06COMMIT\x10\x03\x12\t\n" +
-	"\x05ABORT\x10\x04*\xee\x02\n" +
+	"\x05ABORT\x10\x04*\x80\x03\n" +
 	"\aCounter\x12\x15\n" +
 	"\x11MAP_INPUT_RECORDS\x10\x00\x12\x13\n" +
 	"\x0fMAP_INPUT_BYTES\x10\x01\x12\x16\n" +
@@ -1288,7 +1291,8 @@ const file_attempt_proto_rawDesc = "" +
 	"\rBYTES_WRITTEN\x10\v\x12\x16\n" +
 	"\x12UNREAD_INPUT_BYTES\x10\f\x12\x14\n" +
 	"\x10CPU_MILLISECONDS\x10\r\x12\x14\n" +
-	"\x10DROPPED_COUNTERS\x10\x0e*\xc5\x01\n" +
+	"\x10DROPPED_COUNTERS\x10\x0e\x12\x10\n" +
+	"\fSTDERR_BYTES\x10\x0f*\xc5\x01\n" +
 	"\aOutcome\x12\x13\n" +
 	"\x0fOUTCOME_UNKNOWN\x10\x00\x12\x15\n" +
 	"\x11OUTCOME_SUCCEEDED\x10\x01\x12\x12\n" +

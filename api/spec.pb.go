@@ -701,7 +701,7 @@ func (x *Blob) GetSize() uint64 {
 // Array runs one command for each item. Task i takes item i, counted from 0.
 type Array struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
-	Command []string               `protobuf:"bytes,1,rep,name=command,proto3" json:"command,omitempty"` // {} in an argument stands for the item.
+	Command []string               `protobuf:"bytes,1,rep,name=command,proto3" json:"command,omitempty"` // If there are items, the placeholder in an argument stands for the item.
 	Count   uint32                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`    // The number of items.
 	Ranges  []*NumberRange         `protobuf:"bytes,3,rep,name=ranges,proto3" json:"ranges,omitempty"`   // The items, in order; or
 	Items   *Blob                  `protobuf:"bytes,4,opt,name=items,proto3" json:"items,omitempty"`     // the items, each ended by a NUL byte. With neither, the one item is empty.
@@ -710,6 +710,7 @@ type Array struct {
 	WorkingDir    string        `protobuf:"bytes,6,opt,name=working_dir,json=workingDir,proto3" json:"working_dir,omitempty"` // Empty means a private folder that holds the shipped files.
 	Only          []*IndexRange `protobuf:"bytes,7,rep,name=only,proto3" json:"only,omitempty"`                               // Run just these tasks: a retry of the failed ones. Ascending.
 	Amends        string        `protobuf:"bytes,8,opt,name=amends,proto3" json:"amends,omitempty"`                           // The uid of the job whose partial output this one completes.
+	Placeholder   string        `protobuf:"bytes,9,opt,name=placeholder,proto3" json:"placeholder,omitempty"`                 // Empty means {}.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -796,6 +797,13 @@ func (x *Array) GetOnly() []*IndexRange {
 func (x *Array) GetAmends() string {
 	if x != nil {
 		return x.Amends
+	}
+	return ""
+}
+
+func (x *Array) GetPlaceholder() string {
+	if x != nil {
+		return x.Placeholder
 	}
 	return ""
 }
@@ -1667,7 +1675,7 @@ const file_spec_proto_rawDesc = "" +
 	"\x06source\"2\n" +
 	"\x04Blob\x12\x16\n" +
 	"\x06chunks\x18\x01 \x03(\fR\x06chunks\x12\x12\n" +
-	"\x04size\x18\x02 \x01(\x04R\x04size\"\x9d\x02\n" +
+	"\x04size\x18\x02 \x01(\x04R\x04size\"\xbf\x02\n" +
 	"\x05Array\x12\x18\n" +
 	"\acommand\x18\x01 \x03(\tR\acommand\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x122\n" +
@@ -1678,7 +1686,8 @@ const file_spec_proto_rawDesc = "" +
 	"\vworking_dir\x18\x06 \x01(\tR\n" +
 	"workingDir\x12-\n" +
 	"\x04only\x18\a \x03(\v2\x19.jobtracker.v1.IndexRangeR\x04only\x12\x16\n" +
-	"\x06amends\x18\b \x01(\tR\x06amends\"c\n" +
+	"\x06amends\x18\b \x01(\tR\x06amends\x12 \n" +
+	"\vplaceholder\x18\t \x01(\tR\vplaceholder\"c\n" +
 	"\vNumberRange\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x03R\x05first\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\x03R\x04step\x12\x14\n" +

@@ -11,7 +11,7 @@ import (
 )
 
 // Command is a job that runs a command once or, if its Items are then set, once for each.
-// In the arguments, {} stands for the item. It is named after its program alone, since every user sees the name.
+// With items, {} in the arguments stands for the item. It is named after its program alone, since every user sees the name.
 func Command(words ...string) Job {
 	spec := &api.JobSpec{Work: &api.JobSpec_Array{Array: &api.Array{Command: words, Count: 1}}}
 	if len(words) > 0 {

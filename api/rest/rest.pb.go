@@ -45,7 +45,9 @@ type Submission struct {
 	// Any other settings. They are laid over what the fields above give.
 	Spec *api.JobSpec `protobuf:"bytes,8,opt,name=spec,proto3" json:"spec,omitempty"`
 	// Submissions with one key make one job, so that a request can be sent again safely.
-	Key           string `protobuf:"bytes,9,opt,name=key,proto3" json:"key,omitempty"`
+	Key string `protobuf:"bytes,9,opt,name=key,proto3" json:"key,omitempty"`
+	// What stands for the item in the command, so that {} can be passed as it is.
+	Placeholder   string `protobuf:"bytes,10,opt,name=placeholder,proto3" json:"placeholder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -139,6 +141,13 @@ func (x *Submission) GetSpec() *api.JobSpec {
 func (x *Submission) GetKey() string {
 	if x != nil {
 		return x.Key
+	}
+	return ""
+}
+
+func (x *Submission) GetPlaceholder() string {
+	if x != nil {
+		return x.Placeholder
 	}
 	return ""
 }
@@ -1111,7 +1120,7 @@ var File_rest_rest_proto protoreflect.FileDescriptor
 const file_rest_rest_proto_rawDesc = "" +
 	"\n" +
 	"\x0frest/rest.proto\x12\x12jobtracker.rest.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\n" +
-	"spec.proto\"\xd5\x02\n" +
+	"spec.proto\"\xf7\x02\n" +
 	"\n" +
 	"Submission\x12\x18\n" +
 	"\acommand\x18\x01 \x03(\tR\acommand\x12\x14\n" +
@@ -1122,7 +1131,9 @@ const file_rest_rest_proto_rawDesc = "" +
 	"\x04name\x18\x06 \x01(\tR\x04name\x12\x16\n" +
 	"\x06output\x18\a \x01(\tR\x06output\x12*\n" +
 	"\x04spec\x18\b \x01(\v2\x16.jobtracker.v1.JobSpecR\x04spec\x12\x10\n" +
-	"\x03key\x18\t \x01(\tR\x03key\x1a8\n" +
+	"\x03key\x18\t \x01(\tR\x03key\x12 \n" +
+	"\vplaceholder\x18\n" +
+	" \x01(\tR\vplaceholder\x1a8\n" +
 	"\n" +
 	"FilesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

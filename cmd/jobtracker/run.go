@@ -27,12 +27,14 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Run a command, or one for each item of a range or a list.
 
 {} in an argument and $JOBTRACKER_ITEM give the item. No shell reads it, so it stays one argument.
+If the command needs a {} of its own, -I names another placeholder.
 Each task runs in a private folder that holds the shipped files, with its tracker's environment.
 A command such as ./script is shipped too. Each task's stdout is printed whole when it succeeds.`,
 		Example: `  jobtracker run --array 1-100 -- echo item {}
   jobtracker run --array 0-90:10 --keep-going --output results -- ./simulate.py --angle {}
   find . -name '*.log' | jobtracker run --items - --workdir . -- gzip {}
-  jobtracker run --items urls.txt --retries 2 -- sh -c 'curl -fsS "$1" | wc -c' sh {}`,
+  jobtracker run --items urls.txt --retries 2 -- sh -c 'curl -fsS "$1" | wc -c' sh {}
+  jobtracker run --items folders.txt --workdir . -I @@ -- find @@ -name '*.log' -exec gzip {} +`,
 		Args:                  arguments(1, math.MaxInt),
 		DisableFlagsInUseLine: true,
 		SuggestFor:            []string{"submit"},
@@ -40,7 +42,7 @@ A command such as ./script is shipped too. Each task's stdout is printed whole w
 			if request.Command = args; cmd.Flags().Changed("retries") {
 				request.SetRetries(retries)
 			}
-			if err := refuseEmpty(cmd.Flags(), "array", "items", "output", "workdir"); err != nil {
+			if err := refuseEmpty(cmd.Flags(), "array", "items", "output", "workdir", "placeholder"); err != nil {
 				return err
 			}
 			if request.Ranges != "" && items.path != "" {
@@ -54,6 +56,7 @@ A command such as ./script is shipped too. Each task's stdout is printed whole w
 	flags.SortFlags = false
 	flags.StringVar(&request.Ranges, "array", "", "the items as a `RANGE`: 1-100, 0-90:10, 001-100, 1-5,9")
 	items.addFlags(flags)
+	flags.StringVarP(&request.Placeholder, "placeholder", "I", "", "this `TEXT` stands for the item, and {} is passed as it is")
 	flags.StringVar(&request.Output, "output", "", "commit each task's stdout to a file in this new `DIR`")
 	flags.BoolVarP(&how.keepOrder, "keep-order", "k", false, "print the tasks' stdout in the order of their items")
 	flags.BoolVar(&request.KeepGoing, "keep-going", false, "go on past failed items, and keep the output of the others")
@@ -108,7 +111,7 @@ func (a *app) runArray(ctx context.Context, request *array.Request, items itemSo
 	}
 	job, err := request.Job(resolver)
 	if errors.Is(err, array.ErrNoItems) {
-		return fmt.Errorf("%w; give --array or --items before the command or, if {} is meant as it stands, put the command in a script", err)
+		return fmt.Errorf("%w; give --array or --items before the command or, if it is meant as it stands, name another placeholder, as with -I @@", err)
 	}
 	if err != nil {
 		return err

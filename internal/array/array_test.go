@@ -106,10 +106,10 @@ func TestItemsNeverBecomeShellText(t *testing.T) {
 		"bash|-euo|pipefail|run-{}.sh|-c|other {}": false,
 	} {
 		words := strings.Split(command, "|")
-		if err := checkShellText(words, []byte("a\x00b; c\x00")); (err != nil) != refused {
+		if err := checkShellText(words, "{}", []byte("a\x00b; c\x00")); (err != nil) != refused {
 			t.Errorf("%q gave %v", words, err)
 		}
-		if err := checkShellText(words, []byte("logs/é-1_2.gz\x00a=b,c:d@e+f%\x00")); err != nil {
+		if err := checkShellText(words, "{}", []byte("logs/é-1_2.gz\x00a=b,c:d@e+f%\x00")); err != nil {
 			t.Errorf("%q refused plain words: %v", words, err)
 		}
 	}

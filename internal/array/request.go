@@ -16,13 +16,14 @@ import (
 	"github.com/jobtracker/jobtracker/internal/storage/paths"
 )
 
-// ErrNoItems refuses to put nothing in place of {}, which would turn results/{} into the whole folder.
-var ErrNoItems = errors.New("the command has {}, but there are no items")
+// ErrNoItems refuses a command with a placeholder and nothing to put there.
+var ErrNoItems = errors.New("there are no items")
 
 // Request is an array as a user words it.
 type Request struct {
 	Spec            *api.JobSpec // For all that needs no reading.
 	Command         []string
+	Placeholder     string // Empty means {}.
 	Ranges          string // For ParseRanges; or
 	Items           []byte // from ReadLines or ReadNulls. With neither, the command runs once.
 	Output, WorkDir string
@@ -48,7 +49,7 @@ func (r *Request) Job(resolver paths.Resolver) (job client.Job, err error) {
 	job = client.Job{Spec: r.Spec, Items: r.Items}
 	job.Spec.Work, job.Spec.Name = plain.Work, cmp.Or(job.Spec.Name, plain.Name)
 	array := job.Spec.GetArray()
-	array.KeepGoing = r.KeepGoing
+	array.KeepGoing, array.Placeholder = r.KeepGoing, r.Placeholder
 	if r.Ranges != "" {
 		if array.Ranges, array.Count, err = ParseRanges(r.Ranges); err != nil {
 			return job, err
@@ -64,7 +65,7 @@ func (r *Request) Job(resolver paths.Resolver) (job client.Job, err error) {
 			return job, err
 		}
 	}
-	if err := cmp.Or(r.check(), checkShellText(r.Command, r.Items), r.setEnv(), r.setResources(), Ship(&job, r.Files, false, resolver), Ship(&job, r.Archives, true, resolver)); err != nil {
+	if err := cmp.Or(r.check(), checkShellText(r.Command, r.placeholder(), r.Items), r.setEnv(), r.setResources(), Ship(&job, r.Files, false, resolver), Ship(&job, r.Archives, true, resolver)); err != nil {
 		return job, err
 	}
 	if r.WorkDir == "" {
@@ -73,12 +74,14 @@ func (r *Request) Job(resolver paths.Resolver) (job client.Job, err error) {
 	return job, nil
 }
 
+func (r *Request) placeholder() string { return cmp.Or(r.Placeholder, api.DefaultPlaceholder) }
+
 func (r *Request) check() error {
 	switch {
 	case r.Command[0] == "":
 		return errors.New("the command is empty")
-	case r.Ranges == "" && len(r.Items) == 0 && slices.ContainsFunc(r.Command, func(word string) bool { return strings.Contains(word, "{}") }):
-		return ErrNoItems
+	case r.Ranges == "" && len(r.Items) == 0 && slices.ContainsFunc(r.Command, func(word string) bool { return strings.Contains(word, r.placeholder()) }):
+		return fmt.Errorf("the command has %s, but %w", r.placeholder(), ErrNoItems)
 	case r.Spec.Map.AtMostOnce && r.Spec.Map.Backups:
 		return errors.New("--retries 0 runs an item at most once, but --backups may run it twice: leave one out")
 	case r.WorkDir != "" && len(r.Files)+len(r.Archives) > 0:
@@ -119,10 +122,11 @@ func (r *Request) setResources() error {
 // Trackers read a URI themselves.
 func Ship(job *client.Job, sources []string, archive bool, resolver paths.Resolver) error {
 	for _, source := range sources {
-		name := path.Base(source)
+		name := ""
 		if cut := strings.LastIndex(source, "#"); cut > 0 && !isFile(source) {
 			source, name = source[:cut], source[cut+1:]
 		}
+		name = cmp.Or(name, baseName(source))
 		job.Spec.Files = slices.DeleteFunc(job.Spec.Files, func(old *api.ShippedFile) bool { return old.Name == name })
 		if !strings.Contains(source, "://") {
 			job.Files = append(job.Files, client.File{Path: source, Name: name, Archive: archive})
@@ -137,6 +141,14 @@ func Ship(job *client.Job, sources []string, archive bool, resolver paths.Resolv
 		})
 	}
 	return nil
+}
+
+// baseName gives a folder that is written as . or .. its own name.
+func baseName(source string) string {
+	if absolute, err := filepath.Abs(source); err == nil {
+		return filepath.Base(absolute)
+	}
+	return path.Base(source)
 }
 
 // shipProgram ships a program named by a relative path, which could not be found in a private folder otherwise.

@@ -14,10 +14,10 @@ var shells = []string{"sh", "ash", "bash", "dash", "ksh", "zsh"}
 const shellSyntax = " \t\r\n|&;<>()$`\\\"'*?[]{}#~!"
 
 // checkShellText refuses to paste an item into the script of `sh -c`, if the shell would read it as syntax.
-// A script of {} alone passes, since the items are then meant as commands.
-func checkShellText(command []string, items []byte) error {
+// A script of the placeholder alone passes, since the items are then meant as commands.
+func checkShellText(command []string, placeholder string, items []byte) error {
 	script := shellScript(command)
-	if script == "{}" || !strings.Contains(script, "{}") {
+	if script == placeholder || !strings.Contains(script, placeholder) {
 		return nil
 	}
 	at := bytes.IndexAny(items, shellSyntax)
@@ -25,7 +25,7 @@ func checkShellText(command []string, items []byte) error {
 		return nil
 	}
 	item, _, _ := bytes.Cut(items[bytes.LastIndexByte(items[:at], 0)+1:], []byte{0})
-	return fmt.Errorf(`{} would put the item %.80q into a shell script, where it is code: write "$JOBTRACKER_ITEM" there instead`, item)
+	return fmt.Errorf(`%s would put the item %.80q into a shell script, where it is code: write "$JOBTRACKER_ITEM" there instead`, placeholder, item)
 }
 
 // shellScript finds the script in `sh -c SCRIPT`, also after other options or a wrapper such as env.

@@ -55,6 +55,7 @@ func TestAPIRunsJobs(t *testing.T) {
 	}
 	for want, body := range map[string]string{
 		"8\n9\n":      "\uFEFF\r\n" + `{"command": ["echo", "{}"], "array": "8-9", "output": "DIR/range"}`,
+		"{} 7\n":      `{"command": ["echo", "{}", "@@"], "array": "7", "placeholder": "@@", "output": "DIR/braces"}`,
 		"<a b>\n<>\n": `{"command": ["./show", "{}"], "items": ["a b", ""], "files": {"show": "#!/bin/sh\necho \"<$1>\"", "empty": ""}, "output": "DIR/items"}`,
 		"x\n":         `{"command": ["printenv", "X"], "spec": {"env": ["X=x"], "output": "DIR/spec/"}}`,
 		"whole\n":     `{"spec": {"array": {"command": ["echo", "whole"], "count": 1}}, "output": "DIR/whole"}`,

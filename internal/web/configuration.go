@@ -97,6 +97,7 @@ func workSection(spec *api.JobSpec) section {
 	s := section{Title: "Work"}
 	if array := spec.GetArray(); array != nil {
 		s.add("Command", commandLine(array.Command))
+		s.add("Placeholder", array.Placeholder)
 		s.add("Items", items(array))
 		s.add("Working folder", array.WorkingDir)
 		s.add("Past a failed item", map[bool]string{true: "keep going", false: "stop"}[array.KeepGoing])

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -46,6 +47,19 @@ func TestAnItemStaysOneArgument(t *testing.T) {
 	u.absent("pwned")
 }
 
+func TestAnotherPlaceholderLeavesBracesAlone(t *testing.T) {
+	u := onShared(t)
+	u.write("data", "found\n")
+	u.equal(u.ok(words(`run -k --array 1-2 -I @@ echo {"n":@@,"rest":{}}`)...), `{"n":1,"rest":{}}`+"\n"+`{"n":2,"rest":{}}`+"\n")
+	find := words("--workdir . find . -name data -exec cat {} +")
+	u.exits(1, words("run", find...), "has {}, but there are no items.*-I @@")
+	u.equal(u.ok(words("run -I @@", find...)...), "found\n")
+	u.exits(1, words("run -I @@ echo @@"), "has @@, but there are no items")
+	u.write("items", "a; b\n")
+	u.exits(1, script("run --items items -I @@", "echo @@"), "@@ would put the item")
+	u.equal(u.ok(script("run --items items -I @@", "echo {}")...), "{}\n")
+}
+
 func TestFolderAndEnvironmentOfATask(t *testing.T) {
 	bothWays(t, func(u *user) {
 		u.write("data", "shipped\n")
@@ -57,6 +71,7 @@ func TestFolderAndEnvironmentOfATask(t *testing.T) {
 		}
 		u.equal(u.ok(words("run -k -j 1 --array 7-9 --file data#renamed --archive pack.tgz#pack --env A=b=c ./show.sh")...), want)
 		u.equal(u.ok(words("run --workdir . cat data")...), "shipped\n")
+		u.equal(u.ok(words("run --file . cat", filepath.Base(u.dir)+"/data")...), "shipped\n")
 		u.exits(1, words("run cat data"), "--workdir . runs them in this one")
 	})
 }

@@ -21,10 +21,7 @@ func (r *run) runItem(ctx context.Context) (err error) {
 	if r.input, err = r.items.get(ctx, r.env, array, r.key.Task); err != nil {
 		return err
 	}
-	p := &program{role: "command", words: make([]string, len(array.GetCommand()))}
-	for i, word := range array.GetCommand() {
-		p.words[i] = strings.ReplaceAll(word, "{}", r.input)
-	}
+	p := &program{role: "command", words: array.CommandFor(r.input)}
 	if p.site, err = r.itemSite(ctx); err != nil {
 		return err
 	}

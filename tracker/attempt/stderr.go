@@ -126,5 +126,6 @@ func (r *run) count(counter api.Counter, amount int64) {
 func (r *run) log(text []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.result.Counters.Add(api.Counter_STDERR_BYTES, int64(len(text)))
 	_, _ = r.env.Log(api.LogStream_STDERR).Write(text)
 }

@@ -26,8 +26,8 @@ func jobOf(s *rest.Submission, hdfsRoot string) (job client.Job, err error) {
 		return job, errors.New("give command or streaming, not both")
 	case len(s.Command) > 0:
 		job, err = commandJob(s, resolver)
-	case s.Array != "" || len(s.Items) > 0:
-		return job, errors.New("array and items need a command")
+	case s.Array != "" || len(s.Items) > 0 || s.Placeholder != "":
+		return job, errors.New("array, items and placeholder need a command")
 	case len(s.Streaming) > 0:
 		job, err = streamingJob(s.Streaming, resolver)
 	case s.Spec.GetWork() != nil:
@@ -54,7 +54,7 @@ func commandJob(s *rest.Submission, resolver paths.Resolver) (client.Job, error)
 		return client.Job{}, errors.New("give array or items, not both")
 	}
 	request := array.NewRequest()
-	request.Command, request.Ranges = s.Command, s.Array
+	request.Command, request.Ranges, request.Placeholder = s.Command, s.Array, s.Placeholder
 	for i, item := range s.Items {
 		if len(item) > array.MaxItemBytes || strings.Contains(item, "\x00") {
 			return client.Job{}, fmt.Errorf("item %d cannot be an argument: it is over %d KiB, or holds a NUL byte", i+1, array.MaxItemBytes>>10)
@@ -63,7 +63,7 @@ func commandJob(s *rest.Submission, resolver paths.Resolver) (client.Job, error)
 	}
 	job, err := request.Job(resolver)
 	if errors.Is(err, array.ErrNoItems) { // JSON's empty list arrives as none.
-		return job, fmt.Errorf(`%w; give array or items, or "items": [""] to run it once`, err)
+		return job, fmt.Errorf(`%w; give array or items, or another "placeholder" if it is meant as it stands`, err)
 	}
 	// The command line would ship ./program from the folder that it runs in.
 	job.Files, job.Spec.GetArray().Command = nil, s.Command
