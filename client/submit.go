@@ -90,6 +90,15 @@ func (c *Client) upload(ctx context.Context, content *parcel) error {
 	return uploads.Wait()
 }
 
+// Packed returns the job with its files read, so that each submission of it ships the same content.
+func (j Job) Packed() (Job, error) {
+	spec, content, err := j.pack()
+	if err != nil {
+		return j, err
+	}
+	return Job{Spec: spec, Key: j.Key, Chunks: content.list()}, nil
+}
+
 // pack returns a spec whose blobs name the job's content.
 func (j Job) pack() (*api.JobSpec, *parcel, error) {
 	if j.Spec == nil {

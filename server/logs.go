@@ -50,7 +50,8 @@ func (clientService) GetLog(request *api.GetLogRequest, stream api.JobTracker_Ge
 		return nil
 	case c.ctx.Err() != nil:
 		return errDeposed
-	case status.Code(err) == codes.Unavailable || auth.Rejected(err):
+	// Canceled is also what a call gets when another has replaced their failed connection.
+	case status.Code(err) == codes.Unavailable || status.Code(err) == codes.Canceled || auth.Rejected(err):
 		return api.Refuse(api.Refusal_TRACKER_UNREACHABLE, "the log is on tracker %q, which does not answer at %s; try again once it runs",
 			tracker.Name, tracker.Address)
 	default:
@@ -65,8 +66,9 @@ func (t *term) trackerOf(attempt api.AttemptKey, name string) (info *api.Tracker
 		}
 	}
 	err = t.locked(func(state *fsm.State) error {
-		if info = state.Tracker(name).GetInfo(); info == nil {
-			return api.Refuse(api.Refusal_TRACKER_UNREACHABLE, "the log is on tracker %q, which has left the cluster", name)
+		tracker := state.Tracker(name)
+		if info = tracker.GetInfo(); info == nil || tracker.Lost { // To dial a dead machine takes many seconds.
+			return api.Refuse(api.Refusal_TRACKER_UNREACHABLE, "the log is on tracker %q, which is lost; try again once it runs", name)
 		}
 		return nil
 	})

@@ -84,6 +84,14 @@ func (a *app) launch(ctx context.Context, s *session, job client.Job, how launch
 		interrupt, stop = signal.NotifyContext(interrupt, syscall.SIGHUP)
 		defer stop()
 	}
+	var again *client.Job
+	if s.embedded == nil && !how.detach && mayRerun(job.Spec) {
+		packed, err := job.Packed()
+		if err != nil {
+			return fmt.Errorf("submit: %w", err)
+		}
+		job, again = packed, &packed
+	}
 	id, err := submit(ctx, interrupt, s.Client, job)
 	if err != nil {
 		return err
@@ -95,7 +103,9 @@ func (a *app) launch(ctx context.Context, s *session, job client.Job, how launch
 		how.display = a.newConsole(s, job.Spec, how.quiet)
 	}
 	how.display.submitted(id)
-	status, err := a.supervise(ctx, interrupt, s, id, a.newStdoutRelay(s.Client, job.Spec, how.keepOrder), how.display)
+	relay := a.newStdoutRelay(s.Client, job.Spec, how.keepOrder)
+	relay.embedded, relay.job = s.embedded != nil, again
+	status, err := a.supervise(ctx, interrupt, s, id, relay, how.display)
 	how.display.ended(status)
 	if status != nil && how.historyDir != "" {
 		if exportErr := report.Export(how.historyDir, id, s.History(ctx, id, api.EventFilter_EVENTS_ALL, 0)); exportErr != nil {
@@ -136,6 +146,9 @@ func (a *app) supervise(ctx, interrupt context.Context, s *session, id *api.JobI
 		}
 		return relay.pass(interrupt, id, update.Events)
 	})
+	if err == nil {
+		err = relay.settle(ctx, interrupt, status)
+	}
 	switch {
 	case err == nil && (interrupt.Err() == nil || status.State == api.JobState_SUCCEEDED):
 		return status, relay.missing()

@@ -29,17 +29,13 @@ func RetryFailed(job *api.Job, history iter.Seq2[*api.Event, error]) (*api.JobSp
 			succeeded[key.Task] = true
 		}
 	}
-	var left []*api.IndexRange
-	for task := range Tasks(array) {
-		if succeeded[task] {
-			continue
+	left := RangesOf(func(yield func(uint32) bool) {
+		for task := range Tasks(array) {
+			if !succeeded[task] && !yield(task) {
+				return
+			}
 		}
-		if n := len(left); n > 0 && left[n-1].End == task {
-			left[n-1].End++
-		} else {
-			left = append(left, &api.IndexRange{Start: task, End: task + 1})
-		}
-	}
+	})
 	if len(left) == 0 {
 		return nil, errors.New("none of its tasks failed")
 	}
@@ -71,4 +67,16 @@ func Tasks(array *api.Array) iter.Seq[uint32] {
 			}
 		}
 	}
+}
+
+// RangesOf joins ascending indexes into ranges.
+func RangesOf(tasks iter.Seq[uint32]) (ranges []*api.IndexRange) {
+	for task := range tasks {
+		if n := len(ranges); n > 0 && ranges[n-1].End == task {
+			ranges[n-1].End++
+		} else {
+			ranges = append(ranges, &api.IndexRange{Start: task, End: task + 1})
+		}
+	}
+	return ranges
 }
