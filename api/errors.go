@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -76,4 +77,13 @@ func CodeOf(err error) Refusal_Code {
 		return refusal.Code
 	}
 	return Refusal_UNKNOWN
+}
+
+// RootCause drops the layers that gRPC puts before "connection refused" and the like.
+func RootCause(err error) string {
+	text := status.Convert(err).Message()
+	if status.Code(err) != codes.Unavailable {
+		return text
+	}
+	return strings.Trim(text[strings.LastIndex(text, ": ")+1:], ` "`)
 }

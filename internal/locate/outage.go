@@ -45,21 +45,12 @@ func (l *Locator) Outage() *Outage {
 		case !heard:
 			outage.Faults = append(outage.Faults, address+": no answer")
 		case fault != nil:
-			outage.Faults = append(outage.Faults, address+": "+rootCause(fault))
+			outage.Faults = append(outage.Faults, address+": "+api.RootCause(fault))
 		default:
 			outage.Reached++
 		}
 	}
 	return outage
-}
-
-// rootCause drops the layers that gRPC puts before "connection refused" and the like.
-func rootCause(err error) string {
-	text := status.Convert(err).Message()
-	if status.Code(err) != codes.Unavailable {
-		return text
-	}
-	return strings.Trim(text[strings.LastIndex(text, ": ")+1:], ` "`)
 }
 
 // rejection returns a refusal of the credentials, unless some server accepted them.

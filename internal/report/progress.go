@@ -32,14 +32,20 @@ type Progress struct {
 	shown    string
 	midLine  bool // Other output has left the cursor inside a line, which a bar would erase.
 	failures int
+	missed   map[missedFetch]bool
 	// The first progress seen, from which the time left is estimated.
 	baseTime time.Time
 	baseDone float64
 }
 
+type missedFetch struct {
+	tracker string
+	output  api.AttemptKey
+}
+
 // NewProgress shows nothing until a job has run for a moment. Call Stop before writing anything else.
 func NewProgress(w io.Writer) *Progress {
-	p := &Progress{w: w}
+	p := &Progress{w: w, missed: map[missedFetch]bool{}}
 	if os.Getenv("TERM") != "dumb" {
 		p.width = terminalWidth(w)
 	}
@@ -61,12 +67,12 @@ func (p *Progress) Update(job *api.JobID, update *api.JobUpdate) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, event := range update.Events {
-		failure := event.Result.GetFailure()
-		if failure == nil || event.Result.Outcome == api.Outcome_OUTCOME_FATAL {
+		line := p.failureLine(job, event)
+		if line == "" {
 			continue
 		}
 		if p.failures++; p.failures <= maxFailureLines {
-			p.say(fmt.Sprintf("%s %s on %s: %s", job.AttemptName(event.Attempt.Key()), word(event.Result.Outcome), Line(event.Tracker), Brief(failure)))
+			p.say(line)
 		} else if p.failures == maxFailureLines+1 {
 			p.say("More attempts failed, and are not shown")
 		}
@@ -76,6 +82,24 @@ func (p *Progress) Update(job *api.JobID, update *api.JobUpdate) {
 			p.baseTime, p.baseDone = time.Now(), Done(status)
 		}
 	}
+}
+
+// failureLine is empty for an event that is no news.
+func (p *Progress) failureLine(job *api.JobID, event *api.Event) string {
+	result, tracker := event.Result, Line(event.Tracker)
+	switch {
+	case result.GetFailure() == nil || result.Outcome == api.Outcome_OUTCOME_FATAL:
+		return ""
+	case len(result.Unfetchable) == 0:
+		return fmt.Sprintf("%s %s on %s: %s", job.AttemptName(event.Attempt.Key()), word(result.Outcome), tracker, Brief(result.Failure))
+	}
+	// Every reduce of a tracker meets the same fault.
+	missed := missedFetch{tracker, result.Unfetchable[0].Key()}
+	if p.missed[missed] {
+		return ""
+	}
+	p.missed[missed] = true
+	return fmt.Sprintf("Maps run again, since a reduce on tracker %q failed: %s", tracker, Line(result.Failure.Message))
 }
 
 // Say writes a line above the bar.

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/jobtracker/jobtracker/api"
 )
@@ -111,9 +113,13 @@ func (r *reduceTask) findLocal(places []int, lost *FetchError) {
 func (r *reduceTask) fetchRemote(ctx context.Context, places []int, lost *FetchError) error {
 	for start := 0; start < len(places); start += maxMapsAsked {
 		d := download{reduceTask: r, places: places[start:min(start+maxMapsAsked, len(places))], lost: lost}
-		err := r.store.peers.use(r.maps[places[0]].source.GetAddress(), func(client api.ShuffleClient) error { return d.run(ctx, client) })
+		address := r.maps[places[0]].source.GetAddress()
+		err := r.store.peers.use(address, func(client api.ShuffleClient) error { return d.run(ctx, client) })
 		if own := cmp.Or(d.diskErr, ctx.Err()); own != nil {
 			return own
+		}
+		if status.Code(err) == codes.Unavailable || errors.Is(err, errSilent) {
+			err = fmt.Errorf("%s: %s; if that tracker runs, check its --advertise address, and any firewall between the trackers", address, api.RootCause(err))
 		}
 		if err != nil {
 			r.lose(lost, err, places[start:]...)
