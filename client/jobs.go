@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 
@@ -30,16 +31,28 @@ func (c *Client) ListPage(ctx context.Context, request *api.ListJobsRequest) (*a
 // List yields all the jobs that match, newest first. The request's limit is the size of a page.
 func (c *Client) List(ctx context.Context, request *api.ListJobsRequest) iter.Seq2[*api.JobStatus, error] {
 	return func(yield func(*api.JobStatus, error) bool) {
-		next := &api.ListJobsRequest{}
-		proto.Merge(next, request)
-		for {
-			page, err := c.ListPage(ctx, next)
-			if !yieldPage(yield, page.GetJobs(), err) || page.Next == 0 {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		for next := c.startPage(ctx, request, request.GetBefore()); next != nil; {
+			page, err := next()
+			if next = nil; page.GetNext() != 0 {
+				next = c.startPage(ctx, request, page.Next)
+			}
+			if !yieldPage(yield, page.GetJobs(), err) {
 				return
 			}
-			next.Before = page.Next
 		}
 	}
+}
+
+// startPage lets the leader work on a page while the caller works on the one before.
+func (c *Client) startPage(ctx context.Context, like *api.ListJobsRequest, before uint64) func() (*api.JobList, error) {
+	request := &api.ListJobsRequest{}
+	proto.Merge(request, like)
+	request.Before = before
+	page := sync.OnceValues(func() (*api.JobList, error) { return c.ListPage(ctx, request) })
+	go page() //nolint:errcheck // The caller gets the same result.
+	return page
 }
 
 // HistoryPage returns one page of a job's events.
@@ -79,7 +92,8 @@ func (c *Client) Wait(ctx context.Context, id *api.JobID) (*api.JobStatus, error
 }
 
 // Watch is Wait, and hands each the job's changes as they come: every event that passes the filter once, and in order.
-// An update's status may be nil while events are catching up. An error from each ends the watch.
+// An update's status may be nil while events are catching up. Its progress falls only if work was lost.
+// An error from each ends the watch.
 func (c *Client) Watch(ctx context.Context, id *api.JobID, filter api.EventFilter, each func(*api.JobUpdate) error) (*api.JobStatus, error) {
 	return c.watch(ctx, &api.WatchJobRequest{Id: id, Filter: filter}, each)
 }
@@ -88,7 +102,11 @@ func (c *Client) watch(ctx context.Context, request *api.WatchJobRequest, each f
 	var last *api.JobStatus
 	for !last.GetState().Ended() {
 		err := follow(ctx, &retrier{client: c, patience: forever}, api.JobTrackerClient.WatchJob, request, func(update *api.JobUpdate) error {
-			request.From, last = max(request.From, update.Next), update.Status
+			if request.From = max(request.From, update.Next); update.Status != nil {
+				holdProgress(update.Status.Maps, last.GetMaps())
+				holdProgress(update.Status.Reduces, last.GetReduces())
+				last = proto.CloneOf(update.Status)
+			}
 			if err := each(update); err != nil || !last.GetState().Ended() {
 				return err
 			}
@@ -99,6 +117,14 @@ func (c *Client) watch(ctx context.Context, request *api.WatchJobRequest, each f
 		}
 	}
 	return last, nil
+}
+
+// holdProgress lets progress fall only when work was lost. A new leader has yet to hear how far the running attempts are.
+func holdProgress(now, before *api.TaskCounts) {
+	setbacks := func(c *api.TaskCounts) uint32 { return c.FailedAttempts + c.KilledAttempts + c.LostAttempts }
+	if now != nil && before != nil && now.Succeeded >= before.Succeeded && setbacks(now) == setbacks(before) {
+		now.Progress = max(now.Progress, before.Progress)
+	}
 }
 
 // Follow is History, and goes on until the job has ended. Like Wait, it outlasts failovers and outages.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 	"time"
 
@@ -17,7 +16,8 @@ import (
 )
 
 const (
-	listPage          = 5000
+	listPage          = 1000
+	terminalJobs      = 50 // More would scroll the newest out of sight.
 	completionChoices = 50
 	completionTimeout = 500 * time.Millisecond
 )
@@ -69,34 +69,32 @@ func (a *app) completeJobs(cmd *cobra.Command, args []string, prefix string) (id
 }
 
 func (a *app) jobListCommand() *cobra.Command {
-	var limit uint32
+	var limit uint64
 	request := &api.ListJobsRequest{}
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "List jobs, newest first, ended ones too",
 		Example: "  jobtracker job list --state running,prep\n  jobtracker job list --search alice --limit 10 --json",
 		Args:    arguments(0, 0),
-		RunE: a.connected(func(ctx context.Context, c *client.Client, _ []string) error {
-			if limit == 0 {
-				limit = math.MaxUint32
-			}
-			request.Limit = min(limit, listPage)
-			var jobs []*api.JobStatus
-			for job, err := range c.List(ctx, request) {
-				if err != nil {
-					return err
-				}
-				if jobs = append(jobs, job); uint32(len(jobs)) == limit {
-					break
-				}
-			}
-			return a.buffered(func(w io.Writer) error { return report.WriteJobs(w, jobs, a.json) })
-		}),
 	}
+	cmd.RunE = a.connected(func(ctx context.Context, c *client.Client, _ []string) error {
+		abridged := a.terminal && !a.json && !cmd.Flags().Changed("limit")
+		if abridged {
+			limit = terminalJobs
+		}
+		request.Limit = uint32(min(cmp.Or(limit, listPage), listPage))
+		if err := a.buffered(func(w io.Writer) error { return report.WriteJobs(w, first(limit, c.List(ctx, request)), a.json) }); err != nil || !abridged {
+			return err
+		}
+		if page, _ := c.ListPage(ctx, request); page.GetNext() != 0 {
+			a.note(fmt.Sprintf("these are the newest %d; --limit 0 lists all", limit))
+		}
+		return nil
+	})
 	cmd.Flags().Var(parsed[[]api.JobState]{&request.States, parseStates}, "state", "only jobs in these `STATES`, such as running,failed")
 	offer(cmd, "state", jobStates...)
 	cmd.Flags().StringVar(&request.Search, "search", "", "only jobs with this `TEXT` in their id, name, user or queue")
-	cmd.Flags().Uint32VarP(&limit, "limit", "n", 0, "only the newest `N`")
+	cmd.Flags().Uint64VarP(&limit, "limit", "n", 0, fmt.Sprintf("only the newest `N`; 0 means all (default: %d in a table on a terminal, else all)", terminalJobs))
 	return cmd
 }
 

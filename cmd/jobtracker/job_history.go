@@ -40,12 +40,12 @@ func (a *app) jobHistoryCommand() *cobra.Command {
 	return cmd
 }
 
-// first cuts a history short, unless count is 0.
-func first(count uint64, events iter.Seq2[*api.Event, error]) iter.Seq2[*api.Event, error] {
-	return func(yield func(*api.Event, error) bool) {
+// first cuts a list short, unless count is 0.
+func first[T any](count uint64, list iter.Seq2[T, error]) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
 		seen := uint64(0)
-		for event, err := range events {
-			if seen++; !yield(event, err) || seen == count {
+		for item, err := range list {
+			if seen++; !yield(item, err) || seen == count {
 				return
 			}
 		}

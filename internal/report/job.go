@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"iter"
 	"strings"
 	"time"
 
@@ -56,12 +57,15 @@ func mapsNoun(status *api.JobStatus) string {
 }
 
 // WriteJobs writes a table of jobs, or a JSON array.
-func WriteJobs(w io.Writer, jobs []*api.JobStatus, asJSON bool) error {
+func WriteJobs(w io.Writer, jobs iter.Seq2[*api.JobStatus, error], asJSON bool) error {
 	if asJSON {
-		return NewEncoder(w).Encode(convert(jobs, JobOf))
+		return encodeJobs(w, jobs)
 	}
 	table := NewTable(w, "ID", "STATE", "USER", "QUEUE", "PRIORITY", "SUBMITTED", "TIME", "DONE", "NAME")
-	for _, job := range jobs {
+	for job, err := range jobs {
+		if err != nil {
+			return err
+		}
 		table.Row(job.Id.Name(), job.State.String(), job.User, job.Queue, job.Priority.String(),
 			localTime(job.SubmittedUs), Duration(Elapsed(job)), TaskCounts(job), api.Text(job.Name, 60))
 	}

@@ -1,8 +1,11 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
+	"iter"
 	"time"
 
 	"github.com/jobtracker/jobtracker/api"
@@ -98,6 +101,28 @@ func JobOf(status *api.JobStatus) Job {
 		job.Failure.Attempt = attemptName(status.Id, failure.Attempt)
 	}
 	return job
+}
+
+// encodeJobs writes an array job by job, so that a long one is never held whole.
+func encodeJobs(w io.Writer, jobs iter.Seq2[*api.JobStatus, error]) error {
+	text := bytes.NewBufferString("[")
+	encoder, separator := NewEncoder(text), ""
+	for job, err := range jobs {
+		if err != nil {
+			return err
+		}
+		text.WriteString(separator)
+		if err := encoder.Encode(JobOf(job)); err != nil {
+			return err
+		}
+		if _, err := w.Write(bytes.TrimSuffix(text.Bytes(), []byte("\n"))); err != nil {
+			return err
+		}
+		text.Reset()
+		separator = ","
+	}
+	_, err := fmt.Fprintln(w, text.String()+"]")
+	return err
 }
 
 // StatusOf is JobOf with the counters.

@@ -3,6 +3,7 @@ package report
 import (
 	"errors"
 	"io"
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -43,7 +44,7 @@ func TestUsersTextStaysText(t *testing.T) {
 		}
 		var out strings.Builder
 		out.WriteString(Summary(status) + ProgressLine(status) + EventLine(nil, &api.Event{Tracker: text, Result: &api.Result{Failure: failure}}))
-		if err := errors.Join(WriteStatus(&out, status), WriteJobs(&out, []*api.JobStatus{status}, false)); err != nil {
+		if err := errors.Join(WriteStatus(&out, status), WriteJobs(&out, listOf(status), false)); err != nil {
 			t.Fatal(err)
 		}
 		if !utf8.ValidString(out.String()) || strings.ContainsFunc(out.String(), func(r rune) bool {
@@ -54,12 +55,30 @@ func TestUsersTextStaysText(t *testing.T) {
 	})
 }
 
+func listOf(jobs ...*api.JobStatus) iter.Seq2[*api.JobStatus, error] {
+	return func(yield func(*api.JobStatus, error) bool) {
+		for i := 0; i < len(jobs) && yield(jobs[i], nil); i++ {
+		}
+	}
+}
+
+func TestAListIsOneJSONArrayOnOneLine(t *testing.T) {
+	jobs := []*api.JobStatus{{Name: "a\n"}, {Name: "<b>"}, {Name: "c"}}
+	for count := range len(jobs) + 1 {
+		var got, want strings.Builder
+		err := errors.Join(WriteJobs(&got, listOf(jobs[:count]...), true), NewEncoder(&want).Encode(convert(jobs[:count], JobOf)))
+		if err != nil || got.String() != want.String() {
+			t.Errorf("got %q, %v; want %q", got.String(), err, want.String())
+		}
+	}
+}
+
 func TestColumnsAlignPastEmptyCells(t *testing.T) {
 	var out strings.Builder
 	table := NewTable(&out, "A", "B")
 	table.Row("long", "")
-	table.Row("a", "b")
-	if err := table.Flush(); err != nil || out.String() != "A     B\nlong\na     b\n" {
+	table.Row("é", "b")
+	if err := table.Flush(); err != nil || out.String() != "A     B\nlong\né     b\n" {
 		t.Errorf("got %q, %v", out.String(), err)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"text/tabwriter"
 	"time"
 	"unicode"
 
@@ -58,50 +57,6 @@ func terminalWidth(w io.Writer) int {
 		return width
 	}
 	return 80
-}
-
-// Table aligns columns.
-type Table struct {
-	w       io.Writer
-	columns *tabwriter.Writer
-	aligned *strings.Builder
-}
-
-// NewTable starts a table, under a row of headings if there are any.
-func NewTable(w io.Writer, headings ...string) Table {
-	aligned := &strings.Builder{}
-	table := Table{w, tabwriter.NewWriter(aligned, 0, 0, 2, ' ', 0), aligned}
-	if len(headings) > 0 {
-		table.Row(headings...)
-	}
-	return table
-}
-
-// Row adds a row.
-func (t Table) Row(cells ...string) {
-	row := make([]string, len(cells))
-	for i, cell := range cells {
-		row[i] = Line(cell)
-	}
-	fmt.Fprintln(t.columns, strings.Join(row, "\t"))
-}
-
-// Field adds a name and its value, unless that is empty.
-func (t Table) Field(name, value string) {
-	if value != "" {
-		t.Row(name, value)
-	}
-}
-
-// Flush writes the table, with no spaces at the ends of its lines.
-func (t Table) Flush() error {
-	_ = t.columns.Flush() // A Builder never fails.
-	for line := range strings.Lines(t.aligned.String()) {
-		if _, err := fmt.Fprintln(t.w, strings.TrimRight(line, " \n")); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Duration rounds to what people care about.

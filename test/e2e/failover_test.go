@@ -5,9 +5,11 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/client"
 	"github.com/jobtracker/jobtracker/test/testbed"
 )
@@ -40,6 +42,37 @@ func TestAWaitingCommandOutlastsAllServers(t *testing.T) {
 	u.equal(sortedLines(u.read("runs")), "1\n2\n3\n4\n5\n6\n")
 	logs.exits(0)
 	u.equal(logs.stdout.String(), "before\nafter\n")
+}
+
+func TestProgressHoldsThroughAChangeOfLeader(t *testing.T) {
+	t.Parallel()
+	cluster := testbed.ForTest(t, testbed.Options{Trackers: 1})
+	u := newUser(t, cluster)
+	u.write("in", "a\n")
+	job, err := cluster.Client.Streaming(words("-input "+u.path("in")+" -output "+u.path("out")+" -D mapred.map.tasks=1 -cmdenv HERE="+u.dir+
+		" -D mapred.map.tasks.speculative.execution=false -mapper", "sh -c 'cat; "+untilGo+"'")...)
+	u.must(err)
+	id, err := cluster.Client.Submit(t.Context(), job)
+	u.must(err)
+	var best float32
+	var killed bool
+	_, err = cluster.Client.Watch(t.Context(), id, api.EventFilter_EVENTS_NONE, func(update *api.JobUpdate) error {
+		progress := update.Status.Maps.GetProgress()
+		if progress < best {
+			return fmt.Errorf("the progress fell from %v to %v", best, progress)
+		}
+		if best = progress; best > 0 && !killed {
+			// Frozen, the tracker cannot tell the new leader before the watch asks it.
+			killed = true
+			cluster.Trackers[0].Process().Signal(syscall.SIGSTOP)
+			u.killLeader(cluster)
+		} else if killed {
+			cluster.Trackers[0].Process().Signal(syscall.SIGCONT)
+			u.write("go", "")
+		}
+		return nil
+	})
+	u.must(err)
 }
 
 func TestWithNoMajorityNothingRuns(t *testing.T) {
@@ -90,6 +123,28 @@ func TestALostTrackersTasksRunAgainUnlessAtMostOnce(t *testing.T) {
 	u.write("go", "")
 	u.ok("job", "wait", usual)
 	u.equal(sortedLines(u.read("runs")), "once\nusual\nusual\n")
+}
+
+func TestAWallBetweenTrackersIsNamed(t *testing.T) {
+	t.Parallel()
+	cluster := testbed.ForTest(t, testbed.Options{Servers: 1, Trackers: 1, Slots: 1})
+	u := newUser(t, cluster)
+	walled, err := cluster.NewTracker("walled", 1)
+	u.must(err)
+	closed, err := cluster.Reserve()
+	u.must(err)
+	walled.Args = append(walled.Args, "--advertise", closed)
+	u.must(walled.Start())
+	u.write("in", "a\nb\n")
+	// Each map waits for the other, so each tracker gets one. So do the reduces, unless one fails to fetch.
+	u.write("meet", `echo >> "$HERE/$1"; until [ $(wc -l < "$HERE/$1") -ge 2 ]; do sleep 0.02; done; cat`)
+	u.write("reduce", `until [ -e "$HERE/go" ]; do sleep 0.02; done; cat`)
+	run := u.start(words("streaming -input in -output out -numReduceTasks 2 -files meet,reduce -cmdenv HERE="+u.dir+
+		" -D mapred.map.tasks.speculative.execution=false -reducer reduce -mapper", "meet maps")...)
+	run.awaitSaying(`a reduce on tracker "tracker-1" failed: .* from tracker "walled": ` + closed + `: connection refused; .*firewall`)
+	u.write("go", "")
+	run.exits(0)
+	u.equal(sortedLines(u.read("out/part-00000")+u.read("out/part-00001")), "a\t\nb\t\n")
 }
 
 // hook is a web server that hands each call to the test, which chooses the answer.

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"regexp"
@@ -9,6 +10,10 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+
+	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/client"
+	"github.com/jobtracker/jobtracker/test/testbed"
 )
 
 const (
@@ -92,4 +97,27 @@ func TestUsersTextCannotDriveATerminal(t *testing.T) {
 	if strings.ContainsAny(shown, "\x1b\a") || !strings.Contains(shown, "␛]0;x␇") {
 		t.Errorf("control characters must show as symbols: %q", shown)
 	}
+}
+
+func TestALongListIsAbridgedOnlyOnATerminal(t *testing.T) {
+	t.Parallel()
+	cluster := testbed.ForTest(t, testbed.Options{Servers: 1, Trackers: testbed.None})
+	u := newUser(t, cluster)
+	for range 51 {
+		_, err := cluster.Client.Submit(t.Context(), client.Command("true"))
+		u.must(err)
+	}
+	rows := func(text string) string { return fmt.Sprint(strings.Count(text, "job_")) }
+	shown := u.openTerminal("job", "list").screen(0)
+	u.equal(rows(shown), "50")
+	u.matches(shown, "_0051 ", "newest 50; --limit 0 lists all")
+	u.equal(rows(u.openTerminal(words("job list --limit 0")...).screen(0)), "51")
+	u.equal(rows(u.ok("job", "list")), "51")
+
+	var seqs []uint64
+	for job, err := range cluster.Client.List(t.Context(), &api.ListJobsRequest{Limit: 2, Before: 6}) {
+		u.must(err)
+		seqs = append(seqs, job.Id.Seq)
+	}
+	u.equal(fmt.Sprint(seqs), "[5 4 3 2 1]")
 }
