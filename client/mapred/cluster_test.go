@@ -132,7 +132,10 @@ func TestOnACluster(t *testing.T) {
 		},
 		"no cluster": func(u user) {
 			u.env = testbed.Command("").Env
-			u.run(1, []string{"no cluster is configured"}, "wordcount", "in", "out")
+			u.run(1, []string{"no cluster is configured", "`jobtracker dev --`"}, "wordcount", "in", "out")
+			u.bin = filepath.Dir(cluster.Binary)
+			u.run(0, nil, filepath.Base(cluster.Binary), "dev", "--ui-listen", "127.0.0.1:0", "--", filepath.Join(bin, "wordcount"), "in", "out")
+			u.expect("out", "be\t2", "not\t1", "or\t1", "to\t2")
 		},
 		"Ctrl-C": func(u user) {
 			cmd := u.command("faulty", "hang")

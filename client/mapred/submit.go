@@ -23,6 +23,9 @@ func submitAll(ctx context.Context, steps []Runnable) (ended []*api.JobStatus, e
 		return nil, errors.New("there is no step to run")
 	}
 	c, err := client.New(client.Config{Notify: func(note string) { fmt.Fprintln(os.Stderr, report.Text(note)) }})
+	if errors.Is(err, client.ErrNotConfigured) {
+		return nil, fmt.Errorf("%w\nTo run on this machine alone, put `jobtracker dev --` before the command", err)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -44,10 +44,17 @@ func (a *app) connect() (*client.Client, error) {
 func (a *app) note(message string) {
 	if a.notes != nil {
 		a.notes(message)
-	} else if line := "jobtracker: " + report.Line(message); a.progress != nil {
-		a.progress.Say(line)
 	} else {
-		fmt.Fprintln(a.stderr, line)
+		a.say("jobtracker: " + report.Line(message))
+	}
+}
+
+// say writes lines to stderr, clear of any progress bar.
+func (a *app) say(text string) {
+	if a.progress != nil {
+		a.progress.Say(text)
+	} else {
+		fmt.Fprintln(a.stderr, text)
 	}
 }
 

@@ -42,6 +42,13 @@ func (c *console) update(id *api.JobID, update *api.JobUpdate) {
 	}
 }
 
+func (c *console) stderr(_, log string) {
+	if report.IsTerminal(c.app.stderr) {
+		log = report.Text(log)
+	}
+	c.app.say(strings.TrimSuffix(log, "\n"))
+}
+
 func (c *console) ended(status *api.JobStatus) {
 	if !c.quiet {
 		c.app.progress.Stop()
@@ -50,6 +57,9 @@ func (c *console) ended(status *api.JobStatus) {
 		return
 	}
 	fmt.Fprint(c.app.stderr, report.Summary(status))
+	if status.State == api.JobState_SUCCEEDED && c.session.embedded == nil && status.Counters.Get(api.Counter_STDERR_BYTES) > 0 {
+		fmt.Fprintf(c.app.stderr, "To read what the tasks wrote to stderr: jobtracker job logs %s\n", status.Id.Name())
+	}
 	if status.Array && status.State == api.JobState_FAILED && status.Maps.GetFailed() > 0 {
 		c.advise(c.app.stderr, status)
 	}

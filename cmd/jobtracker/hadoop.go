@@ -118,6 +118,8 @@ func (d logDisplay) submitted(id *api.JobID) { d.log.Submitted(id) }
 
 func (d logDisplay) update(id *api.JobID, update *api.JobUpdate) { d.log.Update(id, update) }
 
+func (d logDisplay) stderr(attempt, log string) { d.log.Stderr(attempt, log) }
+
 func (d logDisplay) ended(status *api.JobStatus) {
 	if status != nil {
 		d.log.Ended(status)

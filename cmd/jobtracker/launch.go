@@ -28,6 +28,8 @@ var errNoOtherTracker = errors.New("no other can join an embedded cluster")
 type display interface {
 	submitted(id *api.JobID)
 	update(id *api.JobID, update *api.JobUpdate)
+	// stderr is given a successful attempt's log, if the cluster will not keep it.
+	stderr(attempt, log string)
 	// ended is called once. Its status is nil if the job could not be followed to its end.
 	ended(status *api.JobStatus)
 }
@@ -139,10 +141,16 @@ func (a *app) supervise(ctx, interrupt context.Context, s *session, id *api.JobI
 	// The kill does not wait for the watch, which may be stuck in a write to a pager.
 	kill := sync.OnceValue(func() error { return s.Kill(ctx, id) })
 	defer context.AfterFunc(interrupt, func() { _ = kill() })()
-	status, err := s.Watch(interrupt, id, relay.filter(), func(update *api.JobUpdate) error {
-		display.update(id, update)
-		if s.embedded != nil && update.Status.GetUnmeetable() {
-			return fmt.Errorf("%s, and %w", update.Status.Waiting, errNoOtherTracker)
+	filter := relay.filter()
+	if s.embedded != nil {
+		filter = api.EventFilter_EVENTS_ALL
+	}
+	status, err := s.Watch(interrupt, id, filter, func(update *api.JobUpdate) error {
+		if display.update(id, update); s.embedded != nil {
+			if update.Status.GetUnmeetable() {
+				return fmt.Errorf("%s, and %w", update.Status.Waiting, errNoOtherTracker)
+			}
+			a.passStderr(interrupt, s, id, update.Events, display)
 		}
 		return relay.pass(interrupt, id, update.Events)
 	})

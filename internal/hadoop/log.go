@@ -15,6 +15,7 @@ import (
 const (
 	jobLogger       = "mapreduce.Job"
 	streamingLogger = "streaming.StreamJob"
+	ownLogger       = "jobtracker.Client"
 
 	progressInterval = time.Second
 	// maxFailures keeps a job that fails everywhere from flooding the log. The one that ends it is always told.
@@ -42,7 +43,12 @@ func (l *Log) write(level, logger, message string) {
 }
 
 // Note says something that Hadoop has no words for.
-func (l *Log) Note(message string) { l.write("WARN", "jobtracker.Client", report.Line(message)) }
+func (l *Log) Note(message string) { l.write("WARN", ownLogger, report.Line(message)) }
+
+// Stderr quotes what a successful attempt wrote there, so that none of it can pass for a line of this log.
+func (l *Log) Stderr(attempt, text string) {
+	l.write("INFO", ownLogger, fmt.Sprintf("The stderr of %s:\n%s", attempt, report.Quote([]byte(text))))
+}
 
 // Submitted names the job.
 func (l *Log) Submitted(id *api.JobID) { l.write("INFO", jobLogger, "Running job: "+id.Name()) }

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -69,8 +68,9 @@ type member struct {
 	logins  chan string // The dashboard's URL, at each start.
 }
 
-// Dev runs a cluster until ctx ends, and calls ready once it can take jobs. From then on it restarts what dies.
-func Dev(ctx context.Context, options DevOptions, ready func(DevCluster) error) (err error) {
+// Dev starts a cluster, calls use once it can take jobs, and stops it when that returns. Meanwhile it restarts what dies.
+// If ctx ends before the cluster is ready, use is not called.
+func Dev(ctx context.Context, options DevOptions, use func(DevCluster) error) (err error) {
 	d := &dev{DevOptions: options}
 	defer d.ports.Release()
 	if d.Dir == "" {
@@ -88,15 +88,14 @@ func Dev(ctx context.Context, options DevOptions, ready func(DevCluster) error) 
 	if err := d.start(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
-	if err := ready(d.cluster); err != nil {
-		return err
-	}
 	var keepers sync.WaitGroup
+	defer keepers.Wait()
+	inUse, done := context.WithCancel(context.WithoutCancel(ctx))
+	defer done()
 	for _, m := range d.members {
-		keepers.Go(func() { d.keepAlive(ctx, m) })
+		keepers.Go(func() { d.keepAlive(inUse, m) })
 	}
-	keepers.Wait()
-	return nil
+	return use(d.cluster)
 }
 
 func (d *dev) start(ctx context.Context) (err error) {
@@ -240,7 +239,7 @@ func (d *dev) stop() {
 
 func (m *member) start(binary string) error {
 	cmd := exec.Command(binary, m.args...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, client.ServerVariable+"=") })
+	cmd.Env = append(os.Environ(), client.ServerVariable+"=")
 	if m.logins != nil {
 		printed, stdout, err := os.Pipe()
 		if err != nil {

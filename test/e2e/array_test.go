@@ -30,6 +30,23 @@ func TestEmbeddedSaysSoAndLeavesNothing(t *testing.T) {
 	u.exits(1, words("job list"), "no cluster is configured")
 }
 
+func TestTheStderrOfSuccessfulTasksIsWithinReach(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	quiet := u.exits(0, script("run -q --array 1-3", `echo a{} >&2; echo reporter:status:x >&2; sleep 0.01; printf b{} >&2; echo out`))
+	u.matches(quiet.Stderr, `^jobtracker: .*\n(a\d\nb\d\n){3}$`, "a1\nb1\n", "a2\nb2\n", "a3\nb3\n")
+	u.equal(quiet.Stdout, "out\nout\nout\n")
+	u.write("in", "a\n")
+	u.exits(0, words("streaming -input in -output out -mapper", "sh -c 'cat; echo mapped >&2'", "-reducer", "sh -c 'cat; echo reduced >&2'"),
+		"\nmapped\n", "\nreduced\n")
+	u.matches(u.openTerminal(script("run", `printf 'x\033y' >&2`)...).screen(0), "\nx␛y\n")
+
+	u = newUser(t, shared)
+	said := u.exits(0, script("run", "echo warning >&2"), "jobtracker job logs job_").Stderr
+	u.matches(u.ok("job", "logs", jobIn(said)), "\nwarning\n")
+	u.matches(u.exits(0, words("run true")).Stderr, `1/1 tasks\n$`)
+}
+
 func TestAnItemStaysOneArgument(t *testing.T) {
 	u := onShared(t)
 	items := []string{"two words", "$(touch pwned)", "it's", "*", "{}", " padded ", "line\nbreak", "\xff\xfe", "-n"}

@@ -55,3 +55,20 @@ func TestDev(t *testing.T) {
 	dev.signal(syscall.SIGTERM)
 	dev.exits(0)
 }
+
+func TestDevForOneCommand(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.env = []string{"TMPDIR=" + u.dir, "JOBTRACKER_SERVER=127.0.0.1:1"}
+	const dev = "dev --trackers 1 --ui-listen 127.0.0.1:0 --"
+	u.exits(1, words("dev stop"), "a command to run follows --")
+	u.exits(1, words(dev+" no-such-program"), "no-such-program.*not found")
+	u.equal(u.exits(7, words(dev+" sh -c", `"$0" job wait --stdout $("$0" run --detach echo done); exit 7`, shared.Binary)).Stdout, "done\n")
+
+	term := u.openTerminal(words(dev, shared.Binary, "run", "sleep", "100")...)
+	term.awaitSaying("Running job")
+	_, err := term.keyboard.WriteString(controlC)
+	u.must(err)
+	u.matches(term.screen(130), "KILLED")
+	u.equal(u.list("."), "")
+}
