@@ -21,6 +21,7 @@ chaos: build
 
 bench: build
 	JOBTRACKER_BINARY=bin/jobtracker go run ./test/bench $(ARGS)
+	$(if $(ARGS),,JOBTRACKER_BINARY=bin/jobtracker go run ./test/bench/failover -others 10 -etcd 7)
 
 generate:
 	cd api && $(BUF) generate && $(BUF) generate --template rest/buf.gen.yaml --path rest
