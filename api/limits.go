@@ -21,13 +21,15 @@ const (
 
 	MaxCounters         = 120 // of the user's, in an attempt and in a job
 	MaxCounterNameBytes = 256
+	MaxURIBytes         = 8 << 10 // a job's output, and its notification URL
 	MaxNameBytes        = 1024
 	MaxMessageTextBytes = 4 << 10 // a failure's message, and its input
 	MaxStderrTailBytes  = 4 << 10
 	MaxInlineStdout     = 8 << 10
 	MaxManifestBytes    = 256 << 10
-	// MaxJobManifestBytes and MaxLiveSpecBytes bound what every server holds in memory.
+	// MaxJobManifestBytes, MaxLiveSpecBytes and MaxLiveSplitBytes bound what every server holds in memory.
 	MaxJobManifestBytes = 512 << 20
 	MaxLiveSpecBytes    = 1 << 30
+	MaxLiveSplitBytes   = 1 << 30
 	MaxUnfetchable      = 10_000
 )

@@ -109,6 +109,7 @@ func loadTask(record *api.TaskRecord) Task {
 func (s *State) index() {
 	for job := range s.Jobs() {
 		s.specBytes += proto.Size(job.spec)
+		s.splitBytes += job.splitBytes()
 		if job.hasOutput() {
 			s.writers[job.spec.Output] = job.Status().Id
 		}

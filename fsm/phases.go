@@ -137,6 +137,7 @@ func (s *State) end(job *Job) {
 	s.jobs.Delete(job.Seq())
 	delete(s.writers, job.spec.Output)
 	s.specBytes -= proto.Size(job.spec)
+	s.splitBytes -= job.splitBytes()
 	keep := chunkKeepUs
 	if status.Array && status.State != api.JobState_SUCCEEDED {
 		keep = retryKeepUs

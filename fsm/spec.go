@@ -22,6 +22,9 @@ func CheckSpec(spec *api.JobSpec) error {
 	if len(spec.Name) > api.MaxNameBytes {
 		return overLimit("the job's name is over %d bytes; shorten it", api.MaxNameBytes)
 	}
+	if max(len(spec.Output), len(spec.NotificationUrl)) > api.MaxURIBytes {
+		return overLimit("the job's output or notification URL is over %d bytes; shorten it", api.MaxURIBytes)
+	}
 	if work := spec.GetMapReduce(); work != nil && len(work.GetInput().GetPatterns()) == 0 {
 		return invalid("the job has no input; name a file, a folder or a glob")
 	}

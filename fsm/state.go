@@ -23,9 +23,10 @@ type State struct {
 	generation uint64
 
 	// Indexes, rebuilt by Load.
-	placed    placements
-	writers   map[string]*api.JobID // by output
-	specBytes int                   // of the live jobs
+	placed     placements
+	writers    map[string]*api.JobID // by output
+	specBytes  int                   // of the live jobs
+	splitBytes int                   // likewise
 
 	events []*api.Event // of the entry being applied
 }

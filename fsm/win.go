@@ -52,13 +52,37 @@ func (s *State) winSetup(job *Job, attempt Attempt, result *api.Result) {
 	job.splits = append(job.splitsOf(attempt.Key), result.Splits...)
 	job.record.SplitsFrom, job.record.Staging = nil, attempt.Key.Number
 	job.tasks.Delete(taskOf(attempt.Key))
-	if count := len(job.splits); count > api.MaxSplits {
+	if why := s.admitSplits(job); why != "" {
 		job.splits = nil
-		s.abort(job, api.JobState_FAILED, &api.JobFailure{Reason: fmt.Sprintf(
-			"the input has %d splits, and the limit is %d; raise the split size, or join small files", count, api.MaxSplits)})
+		s.abort(job, api.JobState_FAILED, &api.JobFailure{Reason: why})
 		return
 	}
 	s.beginTasks(job)
+}
+
+func (s *State) admitSplits(job *Job) (refusal string) {
+	bytes := job.splitBytes()
+	switch count := len(job.splits); {
+	case count > api.MaxSplits:
+		return fmt.Sprintf("the input has %d splits, and the limit is %d; raise the split size, or join small files", count, api.MaxSplits)
+	case s.splitBytes+bytes > api.MaxLiveSplitBytes:
+		return fmt.Sprintf("the splits of the live jobs would take over %d MiB, which is the limit; submit it again once some have ended",
+			api.MaxLiveSplitBytes>>20)
+	}
+	s.splitBytes += bytes
+	return ""
+}
+
+// splitBytes is about the memory of the splits that setup has settled.
+func (j *Job) splitBytes() (bytes int) {
+	const fixed = 128
+	if j.record.SplitsFrom != nil {
+		return 0
+	}
+	for _, split := range j.splits {
+		bytes += fixed + len(split.GetUri()) + len(split.GetVersion())
+	}
+	return bytes
 }
 
 func (s *State) winTask(job *Job, attempt Attempt, result *api.Result) {
