@@ -10,6 +10,8 @@ import (
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/fsm"
+	"github.com/jobtracker/jobtracker/test/must"
+	"github.com/jobtracker/jobtracker/tracker/ledger"
 )
 
 func TestAJobKilledWhileItsTrackerIsAwayIsStoppedAndPurged(t *testing.T) {
@@ -156,5 +158,40 @@ func TestHugeSetupResultsAreSpreadOverReports(t *testing.T) {
 		if total := job.Status().Maps.Total; int(total) != len(splits) {
 			t.Errorf("job %d has %d maps", job.Seq(), total)
 		}
+	}
+}
+
+// A message past gRPC's limit closes its stream, and would be sent again on each new one.
+func TestNoMessageIsTooLargeToArrive(t *testing.T) {
+	const jobs = 300
+	r := newRig(t)
+	large := &api.JobSpec{Env: []string{strings.Repeat("x", api.MaxSpecBytes)}, Work: &api.JobSpec_Array{Array: &api.Array{Count: 4}}}
+	for range jobs {
+		r.leader.Request(&api.Command{Op: &api.Command_Submit{Submit: &api.Submit{Spec: large}}}, nil)
+	}
+	r.commit()
+	info := &api.TrackerInfo{Name: "wide", Incarnation: 1, Capacity: &api.Resources{Slots: 4 * jobs}}
+	w := &worker{rig: r, info: info, ledger: ledger.New(info)}
+	must.OK(t, w.open())
+	r.commit()
+	fits := func(message proto.Message) {
+		if size := proto.Size(message); size > api.MaxMessageBytes {
+			t.Fatalf("a %T has %d bytes", message, size)
+		}
+	}
+	for orders := must.Get(w.session.Take(false)); orders != nil; orders = must.Get(w.session.Take(false)) {
+		fits(orders)
+		w.act(must.Get(w.ledger.Obey(orders)))
+	}
+	manifest := make([]byte, api.MaxManifestBytes)
+	for _, key := range w.started {
+		w.ledger.Finish(&api.Result{Attempt: key.ID(), Outcome: api.Outcome_OUTCOME_SUCCEEDED, Manifest: manifest})
+	}
+	for report := w.ledger.Report(); report != nil; report = w.ledger.Report() {
+		fits(report)
+		w.session.Hear(r.now, report)
+	}
+	if r.commit(); r.state.LiveJobs() > 0 {
+		t.Fatalf("%d jobs have not ended", r.state.LiveJobs())
 	}
 }

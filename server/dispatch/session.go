@@ -6,6 +6,9 @@ import (
 	"github.com/jobtracker/jobtracker/api"
 )
 
+// grantsPerMessage keeps orders well within a message's limit. Further grants go ahead, in messages of their own.
+const grantsPerMessage = api.MaxMessageBytes / 2 / api.MaxSpecBytes
+
 // Session is one stream from a tracker.
 type Session struct {
 	leader  *Leader
@@ -83,7 +86,14 @@ func (s *Session) Take(beat bool) (*api.Orders, error) {
 		return nil, nil
 	}
 	orders := s.later()
-	s.outbox, s.urgent = nil, false
+	if jobs := orders.Jobs; len(jobs) > grantsPerMessage {
+		rest := orders
+		orders = &api.Orders{Welcome: rest.Welcome, Revocations: rest.Revocations, Jobs: jobs[:grantsPerMessage]}
+		rest.Welcome, rest.Revocations, rest.Jobs = nil, nil, jobs[grantsPerMessage:]
+		s.wake()
+	} else {
+		s.outbox, s.urgent = nil, false
+	}
 	orders.Term = s.leader.config.Term
 	if interval := s.leader.Heartbeat(); interval != s.interval {
 		s.interval, orders.HeartbeatMs = interval, interval.Milliseconds()

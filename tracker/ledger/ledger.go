@@ -32,6 +32,7 @@ type Action struct {
 	Job        *api.JobGrant
 	Assignment *api.Assignment  // Start and Stop.
 	Named      map[string][]int // Start: which units of each named resource it holds, counted from 0.
+	Over       bool             // Purge: the job has ended. Otherwise its cluster was replaced, and it may go on in the new one.
 }
 
 // Ledger is what one incarnation of a tracker knows.
@@ -62,6 +63,7 @@ type job struct {
 	grant   *api.JobGrant
 	outputs []api.AttemptKey // Of maps.
 	started int
+	over    bool
 }
 
 type attempt struct {
@@ -109,13 +111,11 @@ func (l *Ledger) Open() *api.Report {
 	return report
 }
 
-// takeUnsent leaves for later reports what would make this one too large. Only lists of splits can.
+// takeUnsent leaves for later reports what would make this one too large.
 func (l *Ledger) takeUnsent() (results []*api.Result) {
 	count := 0
 	for bytes := 0; count < len(l.unsent) && bytes < api.MaxMessageBytes/4; count++ {
-		if len(l.unsent[count].Splits) > 0 {
-			bytes += proto.Size(l.unsent[count])
-		}
+		bytes += proto.Size(l.unsent[count])
 	}
 	results, l.unsent = l.unsent[:count:count], slices.Clone(l.unsent[count:])
 	return results
@@ -151,7 +151,7 @@ func (l *Ledger) Finish(result *api.Result) []Action {
 	}
 	if a.job.started--; a.job.started == 0 && l.purging[a.key.Job] == a.job {
 		delete(l.purging, a.key.Job)
-		l.actions = append(l.actions, Action{Verb: Purge, Job: a.job.grant})
+		l.actions = append(l.actions, a.job.purge())
 	}
 	return l.advance()
 }
@@ -196,6 +196,8 @@ func (l *Ledger) hold(result *api.Result) {
 	l.results[key] = result
 	l.unsent = append(l.unsent, result)
 }
+
+func (j *job) purge() Action { return Action{Verb: Purge, Job: j.grant, Over: j.over} }
 
 func (a *attempt) leavesOutput() bool {
 	return a.key.Kind == api.TaskKind_MAP && !a.key.IsCleanup() && a.job.grant.GetSpec().GetMapReduce().GetReduces() > 0

@@ -34,6 +34,11 @@ func (l *Ledger) Obey(orders *api.Orders) ([]Action, error) {
 	for _, id := range orders.Acks {
 		delete(l.results, id.Key())
 	}
+	for _, seq := range orders.Purges {
+		if j := l.jobs[seq]; j != nil {
+			j.over = true
+		}
+	}
 	l.purge(orders.Purges)
 	return l.advance(), nil
 }
@@ -150,7 +155,7 @@ func (l *Ledger) purge(seqs []uint64) {
 		case j.started > 0:
 			l.purging[seq] = j
 		case l.purging[seq] == nil: // Otherwise it has started nothing, and has no files.
-			l.actions = append(l.actions, Action{Verb: Purge, Job: j.grant})
+			l.actions = append(l.actions, j.purge())
 		}
 	}
 }
