@@ -73,7 +73,7 @@ func (t *Tracker) act(actions []ledger.Action) (begun []*run) {
 		case ledger.Stop:
 			t.runs[action.Assignment.Attempt.Key()].cancel()
 		case ledger.Purge:
-			t.purge(action.Job.Id.GetSeq())
+			t.purge(action.Job.Id.GetSeq(), action.Over)
 		}
 	}
 	return begun

@@ -50,7 +50,7 @@ func (t *Tracker) jobOf(grant *api.JobGrant) *job {
 }
 
 // purge removes a job's files in the background.
-func (t *Tracker) purge(seq uint64) {
+func (t *Tracker) purge(seq uint64, over bool) {
 	j := t.jobs[seq]
 	if j == nil {
 		return
@@ -62,6 +62,11 @@ func (t *Tracker) purge(seq uint64) {
 		defer close(gone)
 		t.shuffle.Purge(seq)
 		t.remove(j.dir)
+		if over {
+			if err := j.attempts.WithdrawRoots(j.user); err != nil {
+				t.log.Warn("cannot remove a job's staging root", "job", j.grant.Id.Name(), "error", err)
+			}
+		}
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if t.purges[seq] == gone {

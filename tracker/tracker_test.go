@@ -221,3 +221,34 @@ func TestNearlyFullDiskTakesNoWork(t *testing.T) {
 		t.Errorf("got %v, want it handed back", got)
 	}
 }
+
+// A setup that ends after its job's abort has come and gone is known only to its tracker.
+func TestALateSetupLeavesNoStagingRoot(t *testing.T) {
+	for name, c := range map[string]struct {
+		news *api.Orders
+		left int
+	}{
+		"the job is over":          {&api.Orders{Purges: []uint64{1}}, 0},
+		"the cluster was restored": {&api.Orders{Welcome: &api.Welcome{ClusterId: "restored"}}, 1}, // There the job may go on.
+	} {
+		s, parent := newStage(t), t.TempDir()
+		tracker, stream := s.start(s.config()), s.accept().welcome()
+		stream.order(&api.Orders{
+			Jobs: []*api.JobGrant{{Id: &api.JobID{Seq: 1}, Uid: "uid", Admin: true, Spec: &api.JobSpec{
+				Output: filepath.Join(parent, "out"), Work: &api.JobSpec_Array{Array: &api.Array{Count: 1}},
+			}}},
+			Launches: []*api.Assignment{{Attempt: &api.AttemptID{Job: 1, Kind: api.TaskKind_SETUP, Number: 3}}},
+		})
+		if result := stream.result(); len(must.Get(os.ReadDir(parent))) != 1 {
+			t.Fatalf("setup made no root: %v", result)
+		}
+		stream.order(c.news)
+		stream.launch(2, "true")
+		stream.result()
+		s.servers[0].Stop()
+		must.OK(t, tracker.Close())
+		if left := must.Get(os.ReadDir(parent)); len(left) != c.left {
+			t.Errorf("%s, and %v is left", name, left)
+		}
+	}
+}

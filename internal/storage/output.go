@@ -95,12 +95,21 @@ func (o *Output) Setup(ctx context.Context, clusterSlots uint32) (splits []*api.
 	}
 	// If this attempt was killed meanwhile, the job's abort may have come and gone.
 	if err := errors.Join(c.setup(ctx), ctx.Err()); err != nil {
-		ctx, cancel := tidying(ctx)
-		defer cancel()
-		_ = c.withdraw(ctx, o.staging) // Most often there is no root, for the same reason.
+		_ = o.Withdraw(ctx) // Most often there is no root, for the same reason.
 		return nil, o.unwritable(err)
 	}
 	return splits, nil
+}
+
+// Withdraw removes what Setup made. It takes a bounded time, whether or not ctx has ended.
+func (o *Output) Withdraw(ctx context.Context) error {
+	c, err := o.committer()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := tidying(ctx)
+	defer cancel()
+	return c.withdraw(ctx, o.staging)
 }
 
 func (o *Output) unwritable(err error) error {

@@ -16,6 +16,7 @@ type Job struct {
 	items    itemList
 	environ  arrayEnviron
 	programs sync.Map // A command's first word, to its executable.
+	roots    sync.Map // The numbers of the setup attempts that made a staging root here.
 }
 
 // NewJob does no I/O: whatever is wrong with the job shows in the results of its attempts.

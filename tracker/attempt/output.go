@@ -2,10 +2,12 @@ package attempt
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/internal/storage"
+	"github.com/jobtracker/jobtracker/tracker/supervise"
 )
 
 func (r *run) storage() *storage.Store { return storage.New(r.env.User().Do) }
@@ -19,7 +21,18 @@ func (r *run) output() *storage.Output {
 }
 
 func (r *run) setUp(ctx context.Context) (err error) {
-	r.result.Splits, err = r.output().Setup(ctx, r.assignment.GetClusterSlots())
+	if r.result.Splits, err = r.output().Setup(ctx, r.assignment.GetClusterSlots()); err == nil {
+		r.roots.Store(r.key.Number, nil)
+	}
+	return err
+}
+
+// WithdrawRoots is for a job that has ended. A setup here may have made its root after the commit or abort had looked for it.
+func (j *Job) WithdrawRoots(user *supervise.User) (err error) {
+	for setup := range j.roots.Range {
+		output := storage.New(user.Do).Output(j.grant.GetSpec(), j.grant.GetUid(), setup.(uint32))
+		err = errors.Join(err, output.Withdraw(context.Background()))
+	}
 	return err
 }
 
