@@ -40,7 +40,14 @@ type term struct {
 	notify   wake.Signal
 }
 
+// lead starts afresh if an entry that it did not expect is applied: one that it proposed in an earlier term, say.
 func (s *Server) lead(ctx context.Context, number uint64) {
+	for ctx.Err() == nil && s.life.Err() == nil {
+		s.runTerm(ctx, number)
+	}
+}
+
+func (s *Server) runTerm(ctx context.Context, number uint64) {
 	t := &term{Server: s, work: wake.New(), notify: wake.New(), begun: make(chan struct{}), watchers: map[uint64][]*watcher{}}
 	t.ctx, t.end = context.WithCancel(ctx)
 	r := s.replica
@@ -55,14 +62,15 @@ func (s *Server) lead(ctx context.Context, number uint64) {
 	var duties sync.WaitGroup
 	duties.Go(t.doChores)
 	duties.Go(t.sendNotifications)
-	t.commitEntries()
+	t.commitEntries(ctx)
 	r.mu.Lock()
 	r.setTerm(nil)
 	r.mu.Unlock()
 	duties.Wait()
 }
 
-func (t *term) commitEntries() {
+// commitEntries waits for each entry as long as Raft's term lasts, so that none is left for a fresh start to meet.
+func (t *term) commitEntries(leading context.Context) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for t.ctx.Err() == nil {
@@ -77,7 +85,7 @@ func (t *term) commitEntries() {
 			continue
 		}
 		began := time.Now()
-		if t.node.Propose(t.ctx, encoded) != nil {
+		if t.node.Propose(leading, encoded) != nil {
 			return
 		}
 		t.meters.commits.Observe(time.Since(began))
@@ -191,7 +199,6 @@ func (t *term) commit(ctx context.Context, commands ...*api.Command) (*api.JobID
 
 // doChores logs what the passing of time calls for, so that every server drops the same things.
 func (t *term) doChores() {
-	settings := t.config.Settings
 	ticker := time.NewTicker(choreInterval)
 	defer ticker.Stop()
 	for {
@@ -201,8 +208,8 @@ func (t *term) doChores() {
 		case <-ticker.C:
 		}
 		var chores []*api.Command
-		if through, due := t.replica.history.Due(time.Now(), settings.HistoryAge.Duration, uint64(settings.HistoryBytes)); due {
-			chores = append(chores, &api.Command{Op: &api.Command_Retire{Retire: &api.Retire{Through: through}}})
+		if retire := t.retirement(time.Now()); retire != nil {
+			chores = append(chores, retire)
 		}
 		_ = t.locked(func(state *fsm.State) error {
 			if state.ExpiryDue(time.Now().UnixMicro()) {
@@ -212,4 +219,21 @@ func (t *term) doChores() {
 		})
 		_, _ = t.commit(t.ctx, chores...) // What fails is due again next time.
 	}
+}
+
+// retirement drops the history that is past its limits. It is nil if there is none.
+func (t *term) retirement(now time.Time) *api.Command {
+	settings := t.config.Settings
+	watched := map[uint64]bool{}
+	_ = t.locked(func(*fsm.State) error {
+		for job := range t.watchers {
+			watched[job] = true
+		}
+		return nil
+	})
+	through, due := t.replica.history.Due(now, settings.HistoryAge.Duration, uint64(settings.HistoryBytes), watched)
+	if !due {
+		return nil
+	}
+	return &api.Command{Op: &api.Command_Retire{Retire: &api.Retire{Through: through}}}
 }

@@ -40,11 +40,10 @@ func (t *Tracker) keepHouse(ctx context.Context) {
 // trimLogs also gives up old logs if that is enough to make the tracker fit again.
 func (t *Tracker) trimLogs(now time.Time) {
 	settings := t.config.Settings
-	limit := int64(settings.LogRetentionBytes)
+	t.logs.Trim(now, settings.LogRetentionAge.Duration, int64(settings.LogRetentionBytes))
 	if spare, err := t.spareBytes(); err == nil && spare < 0 && t.logs.Bytes()+spare >= 0 {
-		limit = min(limit, t.logs.Bytes()+spare)
+		t.logs.Free(now, -spare)
 	}
-	t.logs.Trim(now, settings.LogRetentionAge.Duration, limit)
 }
 
 // checkDisk takes no work while the disk is nearly full.

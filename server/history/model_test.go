@@ -235,7 +235,7 @@ func TestStoreAgreesWithModel(t *testing.T) {
 				m.now = m.now.Add(40 * time.Second)
 				maxAge, maxBytes := time.Duration(rapid.IntRange(1, 5).Draw(t, "minutes"))*time.Minute, rapid.Uint64Range(1, 9999).Draw(t, "bytes")
 				want := m.due(maxAge, maxBytes)
-				if through, ok := s.Due(m.now, maxAge, maxBytes); through != want || ok != (want > uint64(m.retired)) {
+				if through, ok := s.Due(m.now, maxAge, maxBytes, nil); through != want || ok != (want > uint64(m.retired)) {
 					t.Fatalf("Due = %d, %v; want %d, with %d retired", through, ok, want, m.retired)
 				}
 			},

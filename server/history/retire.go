@@ -9,14 +9,17 @@ import (
 
 const (
 	// minAge leaves a job's waiting clients time to read its end.
-	minAge         = time.Minute
+	minAge = time.Minute
+	// maxWatchedAge bounds how long a client that is still reading a job holds it, and so all later ones, back.
+	maxWatchedAge  = 24 * time.Hour
 	maxDeletedKeys = 20_000 // in one transaction
 )
 
 // Due says how many ended jobs, counted since the cluster began, should be retired so that none is older
 // than maxAge and their events take at most maxBytes before compression. A limit of 0 is no limit.
-// A job that ended in the last minute is never due. ok is false if there is nothing new to retire.
-func (s *Store) Due(now time.Time, maxAge time.Duration, maxBytes uint64) (through uint64, ok bool) {
+// A job that ended in the last minute is never due, nor a watched one in its first day.
+// ok is false if there is nothing new to retire.
+func (s *Store) Due(now time.Time, maxAge time.Duration, maxBytes uint64, watched map[uint64]bool) (through uint64, ok bool) {
 	s.fileMu.RLock()
 	defer s.fileMu.RUnlock()
 	s.mu.Lock()
@@ -32,7 +35,7 @@ func (s *Store) Due(now time.Time, maxAge time.Duration, maxBytes uint64) (throu
 			age := now.Sub(time.UnixMicro(end.endedUs()))
 			kept := endRecord(last).bytesSoFar() - end.bytesSoFar() + end.bytes()
 			tooOld, tooMuch := maxAge > 0 && age > maxAge, maxBytes > 0 && kept > maxBytes
-			if age < minAge || (!tooOld && !tooMuch) {
+			if age < minAge || watched[end.job()] && age < maxWatchedAge || (!tooOld && !tooMuch) {
 				break
 			}
 			through = number(key, 0)

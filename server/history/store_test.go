@@ -221,7 +221,7 @@ func FuzzRestore(f *testing.F) {
 		}
 		_, _ = s.Status(1)
 		_, _ = s.List(0, 9, nil)
-		s.Due(epoch, 1, 1)
+		s.Due(epoch, 1, 1, nil)
 		must.OK(t, s.Restore(bytes.NewReader(save(t, s.Snapshot()))))
 	})
 }

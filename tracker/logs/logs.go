@@ -45,15 +45,16 @@ type Store struct {
 	dir     string
 	created time.Time
 
-	mu        sync.Mutex
-	live      map[ID]*Attempt
-	kept      []keptFile // Oldest first.
-	keptBytes int64
+	mu     sync.Mutex
+	live   map[ID]*Attempt
+	kept   shelf
+	aside  shelf           // Past the limit of bytes, but unread.
+	unread map[string]bool // Stdouts, by name.
 }
 
 // NewStore does no I/O. Call Adopt for the logs of earlier processes.
 func NewStore(dir string) *Store {
-	return &Store{dir: dir, created: time.Now(), live: map[ID]*Attempt{}}
+	return &Store{dir: dir, created: time.Now(), live: map[ID]*Attempt{}, unread: map[string]bool{}}
 }
 
 // Attempt is the logs of a running attempt.

@@ -153,3 +153,26 @@ func TestRetention(t *testing.T) {
 		t.Errorf("reading a removed stdout gave %v, want NOT_FOUND", err)
 	}
 }
+
+// A client that writes to a slow pipe comes late for a task's stdout.
+func TestUnreadStdoutOutlastsTheLimitOfBytes(t *testing.T) {
+	const week = 7 * 24 * time.Hour
+	for name, end := range map[string]func(*Store){
+		"a day":       func(s *Store) { s.Trim(time.Now().Add(25*time.Hour), week, 0) },
+		"its age":     func(s *Store) { s.Trim(time.Now().Add(2*time.Hour), time.Hour, 0) },
+		"a full disk": func(s *Store) { s.Free(time.Now().Add(time.Hour), 1) },
+	} {
+		store, fetched, unread := NewStore(t.TempDir()), ID{"a", api.AttemptKey{Job: 1}}, ID{"b", api.AttemptKey{Job: 2}}
+		write(store, unread, api.LogStream_STDOUT, make([]byte, 5000))
+		write(store, fetched, api.LogStream_STDOUT, make([]byte, 6000))
+		if _, _, err := read(store, request(fetched, api.LogStream_STDOUT, 0)); err != nil {
+			t.Fatal(err)
+		}
+		if store.Trim(time.Now().Add(time.Hour), week, 0); store.Bytes() != 5000 {
+			t.Fatalf("%d bytes are left, want only the unread ones", store.Bytes())
+		}
+		if end(store); store.Bytes() != 0 {
+			t.Errorf("it outlasted %s", name)
+		}
+	}
+}

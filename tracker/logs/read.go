@@ -38,7 +38,11 @@ func (s *Store) Read(ctx context.Context, request *api.ReadLogRequest, send func
 	live := s.live[id]
 	s.mu.Unlock()
 	if live == nil {
-		return r.readEnded(request.Stream)
+		err := r.readEnded(request.Stream)
+		if err == nil {
+			s.markRead(id.name(request.Stream))
+		}
+		return err
 	}
 	for {
 		now := live.view(request.Stream, r.offset)

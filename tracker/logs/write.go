@@ -87,5 +87,5 @@ func (a *Attempt) finish(which api.LogStream) {
 			bytes += int64(n)
 		}
 	}
-	a.store.keep(name, bytes)
+	a.store.keep(name, bytes, which == api.LogStream_STDOUT)
 }
