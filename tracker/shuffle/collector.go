@@ -54,7 +54,7 @@ func (s *Store) Collect(ctx context.Context, task Task, combiner Combiner) (*Col
 		return nil, err
 	}
 	m := &mapTask{
-		ctx: ctx, store: s, task: task, job: s.job(task.Attempt.Job),
+		ctx: ctx, store: s, task: task, job: s.jobOf(task.Attempt),
 		order: order, partitioner: partitioner, memory: memory, file: s.file(task.Attempt, "out"),
 	}
 	m.out.segmentWriter = newSegmentWriter(m.file, 0, memory)
@@ -158,12 +158,27 @@ func (c *Collector) Finish() (digest uint64, err error) {
 	if err = c.spill(); err == nil && c.next != nil {
 		err = c.next.out.spill()
 	}
-	if err = cmp.Or(err, spillError(errors.Join(c.out.err, c.file.close()))); err != nil {
+	if err != nil {
 		return 0, err
 	}
-	err = c.store.publish(c.task.Attempt, &output{job: c.job, path: c.file.path, runs: c.out.runs})
+	out, err := c.save()
+	if err != nil {
+		return 0, spillError(err)
+	}
+	err = c.store.publish(c.task.Attempt, out)
 	c.published = err == nil
 	return c.digest, err
+}
+
+// save writes what is still buffered: to the job's pack, if that is the whole output.
+func (m *mapTask) save() (out *output, err error) {
+	out = &output{job: m.job, path: m.job.pack.path, runs: m.out.runs}
+	if m.out.flushed > 0 {
+		out.path, err = m.file.path, errors.Join(m.out.flush(), m.file.close())
+	} else if len(out.runs) > 0 {
+		out.start, err = m.job.pack.add(m.out.buffer)
+	}
+	return out, err
 }
 
 // Count adds the built-in counters of a finished map.

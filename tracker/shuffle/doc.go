@@ -2,9 +2,9 @@
 //
 // A [Collector] partitions and sorts a map's records. Each time its memory
 // fills, it appends a run to the map's one file: a sorted segment for each
-// partition, then an index. The [Store] keeps these files until their job is
-// purged, and serves them to other trackers. [Store.Fetch] gathers one
-// partition's segments, and [Records] merges them.
+// partition, then an index. Small outputs of one job share a file. The [Store]
+// keeps these files until their job is purged, and serves them to other trackers.
+// [Store.Fetch] gathers one partition's segments, and [Records] merges them.
 //
 // Records whose keys compare equal keep the order of their maps, and within a
 // map the order in which they were added. So what a reduce reads does not

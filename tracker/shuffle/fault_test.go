@@ -35,10 +35,10 @@ func TestEveryDamagedByteIsCaught(t *testing.T) {
 	j := newJob(1, 1<<20)
 	j.runMap(t, holder, record{"sound", ""})
 	j.runMap(t, holder, record{"k", "1"}, record{"k", "1"}, record{"other", "value"})
-	path := holder.output(mapKey(1)).path
+	path, start := holder.output(mapKey(1)).path, int(holder.output(mapKey(1)).start)
 	sound, err := os.ReadFile(path)
 	must(t, err)
-	for i := range sound {
+	for i := start; i < len(sound); i++ {
 		flipped := slices.Clone(sound)
 		flipped[i] ^= 1 << (i % 8)
 		for _, damaged := range [][]byte{flipped, sound[:i]} {

@@ -16,16 +16,20 @@ func fill(t *testing.T, on *node, attempt api.AttemptKey, suffix string) {
 }
 
 func TestAMapOnAFullDiskPublishesNothing(t *testing.T) {
-	for _, suffix := range []string{"out", "tmp"} {
+	for suffix, size := range map[string]int{"out": 2 * writeBufferBytes, "tmp": 100, "pack": 100} {
 		n := startNode(t, "a")
 		fill(t, n, mapKey(0), suffix)
-		j := newJob(1, 1<<20)
+		j := newJob(1, 4<<20)
 		j.combiner = passThrough
 		c := j.collect(t, n)
-		must(t, c.Add([]byte("k"), []byte(strings.Repeat("v", 100<<10))))
+		must(t, c.Add([]byte("k"), []byte(strings.Repeat("v", size))))
 		_, err := c.Finish()
 		c.Close()
-		if tasks, _ := n.Held(testJob); !errors.Is(err, syscall.ENOSPC) || len(tasks) > 0 || len(n.files(t)) > 0 {
+		tasks, _ := n.Held(testJob)
+		if suffix == "pack" { // That file is the job's, not the map's.
+			n.Purge(testJob)
+		}
+		if !errors.Is(err, syscall.ENOSPC) || len(tasks) > 0 || len(n.files(t)) > 0 {
 			t.Fatalf("%s: error %v, tasks %v, files %v", suffix, err, tasks, n.files(t))
 		}
 	}

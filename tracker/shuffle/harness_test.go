@@ -93,10 +93,15 @@ func (j *job) finish(t fataler, on *node, c *Collector) (digest uint64) {
 	digest, err := c.Finish()
 	must(t, err)
 	c.Count(&j.counters)
+	j.win(on)
+	return digest
+}
+
+// win names the next map as one that ran on the node.
+func (j *job) win(on *node) {
 	w := &j.winners
 	w.Sources, w.Trackers = append(w.Sources, uint32(len(w.Tasks))), append(w.Trackers, on.source)
 	w.Tasks, w.Numbers = append(w.Tasks, uint32(len(w.Tasks))), append(w.Numbers, 1)
-	return digest
 }
 
 func (j *job) runMap(t fataler, on *node, records ...record) (digest uint64) {

@@ -6,19 +6,20 @@ import (
 	"os"
 )
 
-// A map's file is a series of runs:
+// A map's output is a series of runs:
 //
 //	run          segment ... | index entry ...      one of each for every partition that has records
 //	index entry  u64 offset | u64 length | u32 CRC-32C of those, seeded with the partition
 //
-// Memory holds only a bit for each partition of a run, which finds the entry.
+// Offsets count from the output's start. Memory holds only a bit for each partition of a run, which finds the entry.
 const indexEntryBytes = 20
 
-// output is a finished map's file.
+// output is a finished map's file, or its stretch of the job's pack.
 type output struct {
-	job  *heldJob
-	path string
-	runs []run
+	job   *heldJob
+	path  string
+	start int64
+	runs  []run
 }
 
 type run struct {
@@ -47,7 +48,7 @@ func (o *output) segments(dst []segment, partition uint32) ([]segment, error) {
 			continue
 		}
 		var entry [indexEntryBytes]byte
-		if err := readFile(o.path, entry[:], at); err != nil {
+		if err := readFile(o.path, entry[:], o.start+at); err != nil {
 			return dst, err
 		}
 		if checksum(partition, entry[:16]) != binary.LittleEndian.Uint32(entry[16:]) {
@@ -55,7 +56,7 @@ func (o *output) segments(dst []segment, partition uint32) ([]segment, error) {
 		}
 		dst = append(dst, segment{
 			path:   o.path,
-			offset: int64(binary.LittleEndian.Uint64(entry[:])),
+			offset: o.start + int64(binary.LittleEndian.Uint64(entry[:])),
 			length: int64(binary.LittleEndian.Uint64(entry[8:])),
 		})
 	}
@@ -63,12 +64,12 @@ func (o *output) segments(dst []segment, partition uint32) ([]segment, error) {
 }
 
 func (o *output) remove() {
-	if len(o.runs) > 0 {
+	if o.path != o.job.pack.path {
 		_ = os.Remove(o.path) // What is left goes when the store is next opened.
 	}
 }
 
-// outputWriter writes a map's file.
+// outputWriter writes a map's output.
 type outputWriter struct {
 	*segmentWriter
 	runs    []run
@@ -94,5 +95,5 @@ func (w *outputWriter) endRun() error {
 	w.runs = append(w.runs, run{index: w.start, present: w.present})
 	w.write(w.index)
 	w.start, w.present, w.index = w.end(), nil, w.index[:0]
-	return w.flush()
+	return w.err
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
 
 	"github.com/jobtracker/jobtracker/api"
@@ -291,5 +292,35 @@ func TestHeldDropAndPurge(t *testing.T) {
 	late.Close()
 	if tasks, _ := n.Held(testJob); !errors.Is(err, errPurged) || len(tasks) > 0 || len(n.files(t)) > 0 {
 		t.Fatalf("after a purge: error %v, tasks %v, files %v", err, tasks, n.files(t))
+	}
+}
+
+func TestSmallOutputsShareAFile(t *testing.T) {
+	nodes := []*node{startNode(t, "a"), startNode(t, "b")}
+	j := newJob(2, 4<<20)
+	var all []record
+	var finishing errgroup.Group
+	for i, size := range []int{1, blockBytes + 1, 2 * writeBufferBytes, 100, 3, 1000} {
+		c := j.collect(t, nodes[0])
+		defer c.Close()
+		for _, key := range []string{"a", "b"} {
+			all = append(all, record{key, strings.Repeat(strconv.Itoa(i), size)})
+			must(t, c.Add([]byte(key), []byte(all[len(all)-1].value)))
+		}
+		j.win(nodes[0])
+		finishing.Go(func() error { _, err := c.Finish(); return err })
+	}
+	must(t, finishing.Wait())
+	if files := nodes[0].files(t); len(files) != 2 {
+		t.Fatalf("the files are %v, want the pack and one large output", files)
+	}
+	j.runMap(t, nodes[0], record{"dropped", ""})
+	nodes[0].Drop(mapKey(6))
+	j.winners.Tasks = j.winners.Tasks[:6]
+	parts, _ := expect(t, j.work, all)
+	for partition, want := range parts {
+		if got, err := j.reduce(nodes[partition], uint32(partition)); err != nil || got != want {
+			t.Fatalf("partition %d: %d bytes of %d, %v", partition, len(got), len(want), err)
+		}
 	}
 }

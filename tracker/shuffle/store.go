@@ -56,6 +56,7 @@ type Store struct {
 
 type heldJob struct {
 	outputs map[api.AttemptKey]*output
+	pack    pack
 }
 
 var (
@@ -98,7 +99,7 @@ func (s *Store) Held(job uint64) (tasks, numbers []uint32) {
 	return tasks, numbers
 }
 
-// Drop removes one map's output, if it is held.
+// Drop removes one map's output, if it is held. A small one keeps its room until the job is purged.
 func (s *Store) Drop(attempt api.AttemptKey) {
 	if out := s.output(attempt); out != nil {
 		s.mu.Lock()
@@ -111,24 +112,29 @@ func (s *Store) Drop(attempt api.AttemptKey) {
 // Purge removes the job's outputs. Maps that are still collecting will fail to finish.
 func (s *Store) Purge(job uint64) {
 	s.mu.Lock()
-	var outputs map[api.AttemptKey]*output
-	if held := s.jobs[job]; held != nil {
-		outputs, held.outputs = held.outputs, nil
+	held := s.jobs[job]
+	if held == nil {
+		s.mu.Unlock()
+		return
 	}
+	outputs := held.outputs
+	held.outputs = nil
 	delete(s.jobs, job)
 	s.mu.Unlock()
+	held.pack.remove()
 	for _, out := range outputs {
 		out.remove()
 	}
 }
 
-func (s *Store) job(id uint64) *heldJob {
+// jobOf names a new job's pack for the attempt, so that it cannot be one that a purge is still removing.
+func (s *Store) jobOf(attempt api.AttemptKey) *heldJob {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.jobs[id] == nil {
-		s.jobs[id] = &heldJob{outputs: map[api.AttemptKey]*output{}}
+	if s.jobs[attempt.Job] == nil {
+		s.jobs[attempt.Job] = &heldJob{outputs: map[api.AttemptKey]*output{}, pack: pack{path: s.file(attempt, "pack").path}}
 	}
-	return s.jobs[id]
+	return s.jobs[attempt.Job]
 }
 
 func (s *Store) publish(attempt api.AttemptKey, out *output) error {
