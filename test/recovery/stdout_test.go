@@ -51,7 +51,8 @@ func (p *printer) ends(code, outputs, starts int) (items []int) {
 	all, err := io.ReadAll(p.stdout)
 	p.check(err)
 	_ = p.cmd.Wait() // The exit code says it.
-	for rest, whole := string(all), true; rest != ""; {
+	for rest := string(all); rest != ""; {
+		var whole bool
 		items = append(items, int(rest[0]-'0'))
 		if rest, whole = strings.CutPrefix(rest, printedBy(items[len(items)-1])); !whole {
 			p.t.Fatalf("the last of the outputs %v is not whole\n%s", items, &p.stderr)
