@@ -25,6 +25,9 @@ const (
 	ServerVariable = "JOBTRACKER_SERVER"
 )
 
+// HDFSRootVariable stands in for the configuration's hdfs_root where that is not set.
+const HDFSRootVariable = "JOBTRACKER_HDFS_ROOT"
+
 // DefaultPatience is Config.Patience when that is zero.
 const DefaultPatience = 5 * time.Second
 
@@ -123,4 +126,4 @@ func (c *Client) User() string { return c.holder.Identity().Name }
 func (c *Client) IsAdmin() bool { return c.holder.Identity().Role == auth.RoleAdmin }
 
 // HDFSRoot is what hdfs:/// stands for, or empty.
-func (c *Client) HDFSRoot() string { return c.settings.HDFSRoot }
+func (c *Client) HDFSRoot() string { return cmp.Or(c.settings.HDFSRoot, os.Getenv(HDFSRootVariable)) }

@@ -102,6 +102,11 @@ func TestOnACluster(t *testing.T) {
 			u.expect("out", "be\t2", "not\t1", "or\t1", "to\t2")
 			u.run(1, []string{"already exists"}, "wordcount", "in", "out")
 		},
+		"hdfs paths": func(u user) {
+			u.env = append(slices.Clone(u.env), "JOBTRACKER_HDFS_ROOT="+u.dir)
+			u.run(0, nil, "wordcount", "hdfs:///in", "hdfs:///out")
+			u.expect("out", "be\t2", "not\t1", "or\t1", "to\t2")
+		},
 		"join": func(u user) {
 			u.write("customers", "10\tAda\n-2\tBo\n9\tCy\n")
 			u.write("orders", "10\t5\n7\t1\n10\t20\n-2\t3\n")

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/client"
 	"github.com/jobtracker/jobtracker/internal/hadoop"
 	"github.com/jobtracker/jobtracker/internal/jobconf"
 	"github.com/jobtracker/jobtracker/internal/storage/paths"
@@ -16,9 +17,6 @@ import (
 
 // hadoopVersion is the first line of `hadoop version`. Tools choose their options by its number.
 const hadoopVersion = "Hadoop 3.3.0 command set"
-
-// hdfsRootVariable stands in for the configuration's hdfs_root where that is not set.
-const hdfsRootVariable = "JOBTRACKER_HDFS_ROOT"
 
 const hadoopUsage = `This is jobtracker, under the name %[1]s. It has these of Hadoop's commands:
   %[1]s version
@@ -96,7 +94,7 @@ func (a *app) hadoopStreaming(ctx context.Context, args []string) error {
 	// Tasks have no client configuration, and those of mrjob's mapper_raw run `hadoop fs`.
 	if resolver, err := a.configuredResolver(); err == nil && resolver.HDFSRoot != "" {
 		if root, err := resolver.Resolve("hdfs:///"); err == nil {
-			args = append([]string{"-cmdenv", hdfsRootVariable + "=" + root}, args...)
+			args = append([]string{"-cmdenv", client.HDFSRootVariable + "=" + root}, args...)
 		}
 	}
 	err := a.streaming(ctx, args, launch{display: logDisplay{log}})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -69,5 +70,13 @@ func TestTheReferenceNamesEachCommandFlagAndSpelling(t *testing.T) {
 	}
 	for _, s := range spellings {
 		row(s.hadoop)
+	}
+}
+
+func TestVersionIsAFlagToo(t *testing.T) {
+	var flag, command strings.Builder
+	err := errors.Join((&app{stdout: &flag}).execute(t.Context(), []string{"--version"}), (&app{stdout: &command}).execute(t.Context(), []string{"version"}))
+	if err != nil || flag.String() != command.String() || !strings.Contains(flag.String(), "commit") {
+		t.Errorf("--version gave %q, and version %q: %v", &flag, &command, err)
 	}
 }

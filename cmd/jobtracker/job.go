@@ -115,7 +115,7 @@ func (a *app) jobStatusCommand() *cobra.Command {
 }
 
 func (a *app) jobWaitCommand() *cobra.Command {
-	var quiet, stdout bool
+	var quiet, stdout, keepOrder bool
 	cmd := &cobra.Command{
 		Use:     "wait JOB",
 		Short:   "Wait for a job's end; exit 0 only if it succeeded",
@@ -125,7 +125,17 @@ func (a *app) jobWaitCommand() *cobra.Command {
 		RunE: a.onJob(func(ctx context.Context, c *client.Client, id *api.JobID, _ []string) error {
 			ctx, stop := untilSignal(ctx)
 			defer stop()
-			console, relay := a.newConsole(&session{Client: c}, nil, quiet), a.newStdoutRelay(c, nil, false)
+			var job *api.Job
+			if stdout = stdout || keepOrder; stdout {
+				var err error
+				if job, err = jobWithSpec(ctx, c, id); err != nil {
+					return err
+				}
+				if job.Spec.Output != "" {
+					a.note("the job prints nothing here, since its output is " + job.Spec.Output)
+				}
+			}
+			console, relay := a.newConsole(&session{Client: c}, nil, quiet), a.newStdoutRelay(c, job.GetSpec(), keepOrder)
 			status, err := c.Watch(ctx, id, relay.filter(), func(update *api.JobUpdate) error {
 				if console.update(id, update); !stdout {
 					return nil
@@ -144,6 +154,7 @@ func (a *app) jobWaitCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, quietUsage)
 	cmd.Flags().BoolVar(&stdout, "stdout", false, "print the stdout of an array's tasks, from the first")
+	cmd.Flags().BoolVarP(&keepOrder, "keep-order", "k", false, "print that stdout, in the order of the items")
 	return cmd
 }
 

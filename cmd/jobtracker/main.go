@@ -94,9 +94,11 @@ streaming and run work on this machine alone.`,
 		Example: `  jobtracker streaming -input notes.txt -output counts -mapper cat -reducer 'uniq -c'
   jobtracker run --array 1-100 -- echo item {}
   jobtracker dev`,
+		Version:       thisBuild().String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(usageError)

@@ -48,6 +48,9 @@ A command such as ./script is shipped too. Each task's stdout is printed whole w
 			if request.Ranges != "" && items.path != "" {
 				return errors.New("give --array or --items, not both; for a grid, list each combination as an item")
 			}
+			if how.keepOrder && how.detach {
+				return errors.New("a detached job prints nothing to put in order; give --keep-order to `jobtracker job wait` instead")
+			}
 			return a.runArray(cmd.Context(), request, items, how)
 		},
 	}

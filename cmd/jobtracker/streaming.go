@@ -92,8 +92,8 @@ func (a *app) streaming(ctx context.Context, args []string, how launch) error {
 
 func (s *session) resolver() (paths.Resolver, error) {
 	dir, err := os.Getwd()
-	resolver := paths.Resolver{WorkDir: dir, HDFSRoot: os.Getenv(hdfsRootVariable)}
-	if s.Client != nil && s.HDFSRoot() != "" {
+	resolver := paths.Resolver{WorkDir: dir, HDFSRoot: os.Getenv(client.HDFSRootVariable)}
+	if s.Client != nil {
 		resolver.HDFSRoot = s.HDFSRoot()
 	}
 	return resolver, err

@@ -75,6 +75,7 @@ func (b *builder) patterns() (patterns []string) {
 		}
 		patterns = append(patterns, resolved...)
 	}
+	b.noteNoise(patterns)
 	uris := make([]string, len(patterns))
 	for i, pattern := range patterns {
 		uris[i] = paths.HadoopURI(pattern)

@@ -113,6 +113,17 @@ func TestStdoutIsWholeAndUnmixed(t *testing.T) {
 	})
 }
 
+func TestADetachedArraysStdoutComesInOrder(t *testing.T) {
+	u := onShared(t)
+	u.exits(1, words("run --detach --keep-order true"), "give --keep-order to `jobtracker job wait`")
+	id := u.detach(script("--array 1-2", `[ {} = 2 ] || `+untilGo+"; echo {}")...)
+	u.await("the second task", func() bool { return u.status(id).Maps.Succeeded == 1 })
+	u.write("go", "")
+	u.equal(u.ok("job", "wait", "--stdout", id), "2\n1\n")
+	u.equal(u.ok("job", "wait", "--keep-order", id), "1\n2\n")
+	u.exits(0, words("job wait --stdout", u.detach(words("--output out echo a")...)), "its output is "+u.path("out"))
+}
+
 func TestOutputHasOneFileATask(t *testing.T) {
 	bothWays(t, func(u *user) {
 		u.equal(u.ok(words("run --array 5-7 --output out echo {}")...), "")
