@@ -87,6 +87,13 @@ func TestAMapOnlyStepRunsWithNoCluster(t *testing.T) {
 	u.expect(1, "", stamp+`ERROR \S+ .*-bogus(?s:.*)\nStreaming Command Failed!\n`, jar+"-bogus")
 }
 
+func TestAnEmbeddedTasksStderrIsQuoted(t *testing.T) {
+	u := newUser(t)
+	u.write("in", "a\n")
+	quoted := stamp + `INFO jobtracker\.Client: The stderr of attempt_\S+:\n    \| Counters: 9\n`
+	u.expect(0, "", running+quoted+`(?s:.*)`+output, jar+"-D mapreduce.job.maps=1 -input in -output out -mapper", "sh -c 'echo Counters: 9 >&2'")
+}
+
 func TestAFailedAttemptIsFollowedByItsCause(t *testing.T) {
 	u := newUser(t)
 	u.write("in", "a\n")
