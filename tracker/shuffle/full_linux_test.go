@@ -39,7 +39,7 @@ func TestAReduceOnAFullDiskBlamesNoMap(t *testing.T) {
 	holder, other := startNode(t, "a"), startNode(t, "b")
 	j := newJob(1, 0)
 	for range 3 {
-		j.runMap(t, holder, record{"k", "v"})
+		j.runMap(t, holder, record{"k", strings.Repeat("v", blockBytes)})
 	}
 	for _, on := range []*node{holder, other} { // The holder fails in merging ahead, the other in fetching.
 		fill(t, on, api.AttemptKey{Job: testJob, Kind: api.TaskKind_REDUCE}, "tmp")

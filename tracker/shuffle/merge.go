@@ -39,16 +39,15 @@ type player struct {
 // exhausted is above every key's word.
 const exhausted = math.MaxUint64
 
-// open needs cursorBytes of buffers for each segment that is in a file.
+// open needs each segment's bufferBytes of buffers.
 func (m *merge) open(segments []segment, buffers []byte) {
 	m.cursors, m.losers = make([]cursor, len(segments)), make([]player, len(segments))
 	for i, s := range segments {
 		c := &m.cursors[i]
 		if c.segment = s; s.data != nil {
 			c.length = 0
-			continue
 		}
-		size := min(s.length, cursorBytes)
+		size := s.bufferBytes()
 		c.buffer, buffers = buffers[:size], buffers[size:]
 	}
 }

@@ -12,8 +12,12 @@ import (
 	"github.com/jobtracker/jobtracker/internal/keyspec"
 )
 
-// maxFanIn bounds a merge even where memory would allow more.
-const maxFanIn = 1024
+const (
+	// maxFanIn bounds a merge's buffers even where memory would allow more.
+	maxFanIn = 1024
+	// leastShare of those buffers is counted for a segment that needs less, which bounds the number of cursors.
+	leastShare = cursorBytes / 4
+)
 
 // input is one map's share of a reduce.
 type input struct {
@@ -115,7 +119,7 @@ func (r *reduceTask) place(origin int, length int64) segment {
 // mergeAhead merges just enough segments that one last merge can take all. Only neighbours are merged, to keep the order of equal keys.
 func (r *reduceTask) mergeAhead(ctx context.Context) error {
 	r.writer.flushed = r.fileEnd
-	for len(r.segments) > r.fanIn {
+	for !r.oneMergeIsEnough() {
 		var merged []segment
 		rest := r.segments
 		for len(rest) > 1 && len(merged)+len(rest) > r.fanIn {
@@ -129,6 +133,15 @@ func (r *reduceTask) mergeAhead(ctx context.Context) error {
 		r.segments = append(merged, rest...)
 	}
 	return nil
+}
+
+// oneMergeIsEnough holds for fanIn segments, and for more if they are small or in memory.
+func (r *reduceTask) oneMergeIsEnough() bool {
+	var need int64
+	for _, s := range r.segments {
+		need += max(s.bufferBytes(), leastShare)
+	}
+	return need <= int64(len(r.buffers))
 }
 
 func (r *reduceTask) mergeToFile(ctx context.Context, segments []segment) (segment, error) {

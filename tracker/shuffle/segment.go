@@ -38,6 +38,14 @@ type segment struct {
 	origin         int // its map's place among a reduce's inputs, or ownData
 }
 
+// bufferBytes is how much a cursor needs to read it.
+func (s segment) bufferBytes() int64 {
+	if s.data != nil {
+		return 0
+	}
+	return min(s.length, cursorBytes)
+}
+
 // ownData is the origin of a segment that the attempt wrote itself.
 const ownData = -1
 

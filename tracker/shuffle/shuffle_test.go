@@ -324,3 +324,21 @@ func TestSmallOutputsShareAFile(t *testing.T) {
 		}
 	}
 }
+
+func TestSmallSegmentsNeedNoMergeAhead(t *testing.T) {
+	n := startNode(t, "a")
+	j := newJob(1, 0) // Two whole buffers, or eight least shares.
+	var all []record
+	for maps := 1; maps <= 9; maps++ {
+		all = append(all, record{"k", strconv.Itoa(maps)})
+		j.runMap(t, n, all[maps-1])
+		records, err := j.fetch(context.Background(), n, 0)
+		must(t, err)
+		mergedAhead := len(n.files(t)) > 1
+		var text strings.Builder
+		err = records.WriteText(&text, []byte("=>"))
+		if records.Close(); err != nil || text.String() != textOf(all) || mergedAhead != (maps > 8) {
+			t.Fatalf("%d maps gave %q, %v; merged ahead: %v", maps, text.String(), err, mergedAhead)
+		}
+	}
+}

@@ -73,3 +73,28 @@ func benchmarkShuffle(b *testing.B, splits [][]byte, remote bool) {
 		mapper.Purge(testJob)
 	}
 }
+
+// BenchmarkMerge merges 64 MiB of 100-byte records from few maps and from many.
+func BenchmarkMerge(b *testing.B) {
+	const records, recordBytes = 640 << 10, 100
+	random, value := rand.New(rand.NewPCG(1, 1)), make([]byte, recordBytes-16)
+	for _, maps := range []int{16, 160, 2048} {
+		b.Run(fmt.Sprint(maps), func(b *testing.B) {
+			n, j := startNode(b, "a"), newJob(1, 256<<20)
+			for range maps {
+				c := j.collect(b, n)
+				for range records / maps {
+					must(b, c.Add(fmt.Appendf(nil, "%016x", random.Uint64()), value))
+				}
+				j.finish(b, n, c)
+			}
+			b.SetBytes(records * recordBytes)
+			for b.Loop() {
+				merged, err := j.fetch(context.Background(), n, 0)
+				must(b, err)
+				must(b, merged.WriteText(io.Discard, []byte{'\t'}))
+				merged.Close()
+			}
+		})
+	}
+}
