@@ -131,9 +131,7 @@ func (a *app) jobWaitCommand() *cobra.Command {
 				if job, err = jobWithSpec(ctx, c, id); err != nil {
 					return err
 				}
-				if job.Spec.Output != "" {
-					a.note("the job prints nothing here, since its output is " + job.Spec.Output)
-				}
+				a.noteNoStdout(job.Spec)
 			}
 			console, relay := a.newConsole(&session{Client: c}, nil, quiet), a.newStdoutRelay(c, job.GetSpec(), keepOrder)
 			status, err := c.Watch(ctx, id, relay.filter(), func(update *api.JobUpdate) error {
@@ -186,12 +184,21 @@ func (a *app) jobConfigCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if job.Status.Array && !a.json {
+				a.note("an array has no properties; --json prints its command and settings")
+			}
 			write := func(w io.Writer) error { return report.WriteSpec(w, job.Spec, a.json) }
 			if len(args) > 0 {
 				return report.WriteWhole(args[0], write)
 			}
 			return a.raw(a.stdout, write)
 		}),
+	}
+}
+
+func (a *app) noteNoStdout(spec *api.JobSpec) {
+	if spec.Output != "" {
+		a.note("the job has no stdout to print, since its output is " + spec.Output)
 	}
 }
 

@@ -21,20 +21,29 @@ type logReader struct {
 	app                    *app
 	client                 *client.Client
 	job                    *api.JobID
+	task                   *api.AttemptKey // Nil means all of the job's.
 	follow, stdout, failed bool
 }
 
 func (a *app) jobLogsCommand() *cobra.Command {
 	r := &logReader{app: a}
 	cmd := &cobra.Command{
-		Use:     "logs [-f] JOB|ATTEMPT",
-		Short:   "Print the stderr of an attempt, or of all a job's tasks",
+		Use:     "logs [-f] JOB|TASK|ATTEMPT",
+		Short:   "Print the stderr of an attempt, or of all the attempts of a task or a job",
 		Example: "  jobtracker job logs --failed job_202701021530_0001\n  jobtracker job logs -f attempt_202701021530_0001_m_000039_0",
 		Args:    arguments(1, 2), // Hadoop names the job, then the attempt.
 		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			r.client = c
 			name := args[len(args)-1]
-			if len(args) == 2 || strings.HasPrefix(strings.ToLower(strings.TrimSpace(name)), "attempt") {
+			kind, rest, _ := strings.Cut(strings.ToLower(strings.TrimSpace(name)), "_")
+			if kind == "task" {
+				r.task = new(api.AttemptKey)
+				if r.job, *r.task, err = api.ParseAttemptID("attempt_" + rest + "_0"); err != nil {
+					return fmt.Errorf("%q is not a task id, such as task_202701021530_0001_m_000039", name)
+				}
+				return r.printJob(ctx)
+			}
+			if len(args) == 2 || kind == "attempt" {
 				var attempt api.AttemptKey
 				if r.job, attempt, err = api.ParseAttemptID(name); err != nil {
 					return err
@@ -49,14 +58,18 @@ func (a *app) jobLogsCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVarP(&r.follow, "follow", "f", false, "go on until the end; for a job, attempt by attempt")
 	cmd.Flags().BoolVar(&r.stdout, "stdout", false, "print the stdout of ended attempts, in an array that has no output folder")
-	cmd.Flags().BoolVar(&r.failed, "failed", false, "of a job, only the failed attempts")
+	cmd.Flags().BoolVar(&r.failed, "failed", false, "of a job or a task, only the failed attempts")
 	return cmd
 }
 
 // events hands over the job's events until each returns false.
 func (r *logReader) events(ctx context.Context, each func(*api.Event) bool) error {
-	if _, err := jobWithSpec(ctx, r.client, r.job); err != nil {
+	job, err := jobWithSpec(ctx, r.client, r.job)
+	if err != nil {
 		return err
+	}
+	if r.stdout {
+		r.app.noteNoStdout(job.Spec)
 	}
 	read := r.client.History
 	if r.follow {
@@ -111,8 +124,8 @@ func (r *logReader) printJob(ctx context.Context) error {
 }
 
 func (r *logReader) wants(event *api.Event) bool {
-	switch {
-	case !event.Attempt.Key().TakesSlot():
+	switch key := event.Attempt.Key(); {
+	case !key.TakesSlot(), r.task != nil && (key.Kind != r.task.Kind || key.Task != r.task.Task):
 		return false
 	case r.failed:
 		return event.Type == api.Event_ATTEMPT_ENDED && event.Result.GetOutcome() == api.Outcome_OUTCOME_FAILED

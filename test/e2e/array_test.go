@@ -121,7 +121,10 @@ func TestADetachedArraysStdoutComesInOrder(t *testing.T) {
 	u.write("go", "")
 	u.equal(u.ok("job", "wait", "--stdout", id), "2\n1\n")
 	u.equal(u.ok("job", "wait", "--keep-order", id), "1\n2\n")
-	u.exits(0, words("job wait --stdout", u.detach(words("--output out echo a")...)), "its output is "+u.path("out"))
+	id = u.detach(words("--output out echo a")...)
+	u.exits(0, words("job wait --stdout", id), "its output is "+u.path("out"))
+	u.exits(0, words("job logs --stdout", id), "its output is "+u.path("out"))
+	u.exits(0, words("job config", id), "an array has no properties; --json")
 }
 
 func TestOutputHasOneFileATask(t *testing.T) {
@@ -176,9 +179,15 @@ func TestKeepGoingThenRetryFailed(t *testing.T) {
 		"3/5 tasks, 2 failed", "  b: exit status 3: no b\n", "  d: exit status 3: no d\n", "job retry --failed job_")
 	u.equal(u.list("out"), "part-00000 part-00002 part-00004")
 
+	u.write("mended", "a\nB\nc\nD\ne\n")
+	u.exits(1, words("job retry --failed --items mended", jobIn(first.Stderr)), "--items is not the list that it ran")
+	task := "task" + strings.TrimPrefix(jobIn(first.Stderr), "job") + "_m_000003"
+	u.matches(u.ok("job", "logs", task), `^==> \S+_m_000003_0 on \S+ <==\nno d\n$`)
+	u.exits(1, words("job logs", task+"_0"), "not a task id")
+
 	u.must(os.Remove(u.path("runs")))
 	u.write("work.sh", fmt.Sprintf(fragile, "d"))
-	second := u.exits(1, words("job retry --failed --file work.sh", jobIn(first.Stderr)), "1/2 tasks, 1 failed")
+	second := u.exits(1, words("job retry --failed --items items --file work.sh", jobIn(first.Stderr)), "1/2 tasks, 1 failed")
 	u.write("work.sh", fmt.Sprintf(fragile, "none"))
 	third := u.exits(0, words("job retry --failed --file work.sh", jobIn(second.Stderr)))
 	u.equal(sortedLines(u.read("runs")), "b\nd\nd\n")
