@@ -17,7 +17,7 @@ type Job struct {
 
 	pending rangeSet
 	// tasks holds a task from its first launch until nothing needs it, so a huge array stays small.
-	tasks    btree.Map[taskKey, Task]
+	tasks    taskTable
 	attempts btree.Map[attemptKey, Attempt]
 
 	manifestBytes int // of the winners
@@ -30,7 +30,7 @@ func (j *Job) clone(generation uint64) *Job {
 		spec:          j.spec,
 		splits:        j.splits,
 		pending:       rangeSet{*j.pending.ends.Copy()},
-		tasks:         *j.tasks.Copy(),
+		tasks:         j.tasks.copy(),
 		attempts:      *j.attempts.Copy(),
 		manifestBytes: j.manifestBytes,
 		generation:    generation,
@@ -120,8 +120,7 @@ func (j *Job) IsPending(kind api.TaskKind, task uint32) bool {
 
 // Task returns what is known of a task. It is the zero Task before its first launch, and may be after its end.
 func (j *Job) Task(kind api.TaskKind, task uint32) Task {
-	found, _ := j.tasks.Get(packTask(kind, task))
-	return found
+	return j.tasks.get(packTask(kind, task))
 }
 
 // NextAttempt is the id that a Launch of the task must carry.
@@ -172,9 +171,11 @@ func (j *Job) Racing(kind api.TaskKind, task uint32) []Attempt {
 // Winners yields, in order from the given index, the tasks whose winner holds a map output or staged something.
 func (j *Job) Winners(kind api.TaskKind, from uint32) iter.Seq2[uint32, Task] {
 	return func(yield func(uint32, Task) bool) {
-		j.tasks.Ascend(packTask(kind, from), func(key taskKey, task Task) bool {
-			return key.kind() == kind && (!task.HasWinner || yield(key.index(), task))
-		})
+		for index, task := range j.tasks.from(packTask(kind, from)) {
+			if task.HasWinner && !yield(index, task) {
+				return
+			}
+		}
 	}
 }
 

@@ -56,7 +56,7 @@ func (j *Job) admitRun(attempt Attempt) error {
 	task := j.Task(key.Kind, key.Task)
 	task.Attempts++
 	task.State = TaskRunning
-	j.tasks.Set(taskOf(key), task)
+	j.tasks.set(taskOf(key), task)
 	if !attempt.Backup {
 		j.pending.remove(taskOf(key))
 	}

@@ -79,7 +79,7 @@ func (j *Job) load(record *api.Record) error {
 		}
 		for _, task := range item.Tasks.Tasks {
 			j.manifestBytes += len(task.Detail.GetManifest())
-			j.tasks.Load(packTask(kind, task.Index), loadTask(task))
+			j.tasks.set(packTask(kind, task.Index), loadTask(task))
 		}
 	case *api.Record_Attempt:
 		stored := item.Attempt

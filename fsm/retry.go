@@ -22,7 +22,7 @@ func (s *State) retry(job *Job, attempt Attempt, end ending) {
 	case end.result.Outcome == api.Outcome_OUTCOME_FETCH_FAILED:
 		task.avoid(attempt.Tracker) // The fault may be at this end.
 	}
-	job.tasks.Set(taskOf(key), task)
+	job.tasks.set(taskOf(key), task)
 
 	switch {
 	case end.result.Outcome == api.Outcome_OUTCOME_FATAL:
@@ -46,7 +46,7 @@ func (s *State) retry(job *Job, attempt Attempt, end ending) {
 
 func (j *Job) requeue(key api.AttemptKey, task Task) {
 	task.State = TaskPending
-	j.tasks.Set(taskOf(key), task)
+	j.tasks.set(taskOf(key), task)
 	j.addPending(key.Kind, key.Task, key.Task+1)
 }
 
@@ -92,7 +92,7 @@ func (s *State) giveUp(job *Job, key api.AttemptKey, failure *api.JobFailure) {
 	task := job.Task(key.Kind, key.Task)
 	wasRead := task.HasWinner
 	job.dethrone(&task)
-	job.tasks.Delete(taskOf(key))
+	job.tasks.delete(taskOf(key))
 	counts := job.Counts(key.Kind)
 	counts.Failed++
 	s.record(job, &api.Event{Type: api.Event_TASK_FAILED, Attempt: failure.Attempt, Tracker: failure.Tracker, Reason: failure.Reason})

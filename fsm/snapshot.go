@@ -31,6 +31,7 @@ func (s *State) Snapshot() *Snapshot {
 }
 
 // Records yields the stored form, which is the same for equal states. The last is an EndRecord.
+// Each is good only until the next.
 func (s *Snapshot) Records() iter.Seq[*api.Record] {
 	return func(yield func(*api.Record) bool) {
 		wanted := true
@@ -58,20 +59,21 @@ func (s *State) write(emit func(*api.Record)) {
 	for _, request := range s.keys.oldestFirst {
 		emit(&api.Record{Item: &api.Record_Key{Key: &api.KeyRecord{Key: request.key[:], Job: request.job(), TimeUs: request.timeUs}}})
 	}
+	room := new(taskRecords)
 	for job := range s.Jobs() {
-		job.write(emit)
+		job.write(room, emit)
 	}
 	emit(&api.Record{Item: &api.Record_End{End: &api.EndRecord{}}})
 }
 
-func (j *Job) write(emit func(*api.Record)) {
+func (j *Job) write(room *taskRecords, emit func(*api.Record)) {
 	emit(&api.Record{Item: &api.Record_Job{Job: j.record}})
 	emit(&api.Record{Item: &api.Record_Spec{Spec: j.spec}})
 	for splits := range slices.Chunk(j.splits, snapshotPage) {
 		emit(&api.Record{Item: &api.Record_Splits{Splits: &api.SplitPage{Splits: splits}}})
 	}
 	for kind := api.TaskKind_MAP; kind <= api.TaskKind_ABORT; kind++ {
-		j.writeTasks(kind, emit)
+		j.writeTasks(kind, room, emit)
 	}
 	for attempt := range j.Attempts() {
 		emit(&api.Record{Item: &api.Record_Attempt{Attempt: &api.AttemptRecord{
@@ -81,31 +83,43 @@ func (j *Job) write(emit func(*api.Record)) {
 	}
 }
 
-func (j *Job) writeTasks(kind api.TaskKind, emit func(*api.Record)) {
+func (j *Job) writeTasks(kind api.TaskKind, room *taskRecords, emit func(*api.Record)) {
 	page := &api.TaskPage{Kind: kind}
 	flushAt := func(size int) {
 		if len(page.Pending)+len(page.Tasks) >= size {
 			emit(&api.Record{Item: &api.Record_Tasks{Tasks: page}})
-			page = &api.TaskPage{Kind: kind}
+			page.Pending, page.Tasks = nil, page.Tasks[:0]
 		}
 	}
 	for start, end := range j.pending.within(packTask(kind, 0), endOf(kind)) {
 		page.Pending = append(page.Pending, &api.IndexRange{Start: start.index(), End: end.index()})
 		flushAt(snapshotPage)
 	}
-	j.tasks.Ascend(packTask(kind, 0), func(key taskKey, task Task) bool {
-		if key.kind() != kind {
-			return false
-		}
-		if task.Manifest != "" {
-			task.editDetail().Manifest = []byte(task.Manifest)
-		}
-		page.Tasks = append(page.Tasks, &api.TaskRecord{
-			Index: key.index(), State: uint32(task.State), Attempts: task.Attempts, Failures: task.Failures,
-			Losses: task.Losses, Winner: task.Winner, HasWinner: task.HasWinner, Detail: task.Detail,
-		})
+	for index, task := range j.tasks.from(packTask(kind, 0)) {
+		page.Tasks = append(page.Tasks, room[len(page.Tasks)].fill(index, task))
 		flushAt(snapshotPage)
-		return true
-	})
+	}
 	flushAt(1)
+}
+
+// taskRecords is used for page after page. Garbage for each of a million tasks would keep the collector running.
+type taskRecords [snapshotPage]taskRecord
+
+type taskRecord struct {
+	record   api.TaskRecord
+	detail   api.TaskDetail
+	manifest []byte
+}
+
+func (r *taskRecord) fill(index uint32, task Task) *api.TaskRecord {
+	r.record = api.TaskRecord{
+		Index: index, State: uint32(task.State), Attempts: task.Attempts, Failures: task.Failures,
+		Losses: task.Losses, Winner: task.Winner, HasWinner: task.HasWinner, Detail: task.Detail,
+	}
+	if task.Manifest != "" {
+		r.manifest = append(r.manifest[:0], task.Manifest...)
+		copyDetail(&r.detail, task.Detail)
+		r.detail.Manifest, r.record.Detail = r.manifest, &r.detail
+	}
+	return &r.record
 }

@@ -45,11 +45,16 @@ func (t Task) Avoids(tracker string) bool { return slices.Contains(t.Detail.GetA
 // editDetail gives the task a copy of its detail that no snapshot shares.
 func (t *Task) editDetail() *api.TaskDetail {
 	old := t.Detail
-	t.Detail = &api.TaskDetail{
+	t.Detail = new(api.TaskDetail)
+	copyDetail(t.Detail, old)
+	return t.Detail
+}
+
+func copyDetail(to, old *api.TaskDetail) {
+	*to = api.TaskDetail{
 		Avoid: old.GetAvoid(), Tracker: old.GetTracker(), Digest: old.GetDigest(),
 		Counters: old.GetCounters(), OutputLost: old.GetOutputLost(),
 	}
-	return t.Detail
 }
 
 func (t *Task) avoid(tracker string) {

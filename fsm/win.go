@@ -51,7 +51,7 @@ func (j *Job) splitsOf(setup api.AttemptKey) []*api.Split {
 func (s *State) winSetup(job *Job, attempt Attempt, result *api.Result) {
 	job.splits = append(job.splitsOf(attempt.Key), result.Splits...)
 	job.record.SplitsFrom, job.record.Staging = nil, attempt.Key.Number
-	job.tasks.Delete(taskOf(attempt.Key))
+	job.tasks.delete(taskOf(attempt.Key))
 	if why := s.admitSplits(job); why != "" {
 		job.splits = nil
 		s.abort(job, api.JobState_FAILED, &api.JobFailure{Reason: why})
@@ -114,7 +114,7 @@ func (s *State) winTask(job *Job, attempt Attempt, result *api.Result) {
 func (s *State) crown(job *Job, task Task, attempt Attempt, result *api.Result) {
 	key := attempt.Key
 	if !job.shuffles() && len(result.Manifest) == 0 {
-		job.tasks.Delete(taskOf(key))
+		job.tasks.delete(taskOf(key))
 		return
 	}
 	task.State, task.Winner, task.HasWinner = TaskSucceeded, key.Number, true
@@ -127,7 +127,7 @@ func (s *State) crown(job *Job, task Task, attempt Attempt, result *api.Result) 
 		task.Detail.Tracker, task.Detail.Digest = attempt.Tracker, result.Digest
 		s.placed.on(attempt.Tracker).outputs[key] = struct{}{}
 	}
-	job.tasks.Set(taskOf(key), task)
+	job.tasks.set(taskOf(key), task)
 }
 
 // dethrone takes back a task's earlier winner, if it had one, with its counters.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"google.golang.org/protobuf/encoding/protodelim"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/jobtracker/jobtracker/api"
@@ -120,11 +121,16 @@ func (r *replica) Snapshot() (consensus.Snapshot, error) {
 	return snapshot{r.state.Snapshot(), r.history.Snapshot()}, nil
 }
 
-func (s snapshot) Persist(w io.Writer) error {
+func (s snapshot) Persist(w io.Writer) (err error) {
 	buffered := bufio.NewWriterSize(w, 64<<10)
-	format := protodelim.MarshalOptions{MarshalOptions: proto.MarshalOptions{Deterministic: true}}
+	var frame []byte // protodelim would make a new one for each page of tasks.
 	for record := range s.state.Records() {
-		if _, err := format.MarshalTo(buffered, record); err != nil {
+		frame = protowire.AppendVarint(frame[:0], uint64(proto.Size(record)))
+		frame, err = proto.MarshalOptions{Deterministic: true}.MarshalAppend(frame, record)
+		if err == nil {
+			_, err = buffered.Write(frame)
+		}
+		if err != nil {
 			return err
 		}
 	}
