@@ -63,13 +63,6 @@ func Open(path string, logger hclog.Logger) (*Store, error) {
 	return s, nil
 }
 
-// Err says why events cannot be written just now, as on a full disk. They wait in memory meanwhile.
-func (s *Store) Err() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.err
-}
-
 // Close stops the writer and removes the file. Call it once.
 func (s *Store) Close() error {
 	close(s.stop)

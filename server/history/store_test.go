@@ -75,8 +75,8 @@ func TestFullDiskLosesNothingAndBlocksNobody(t *testing.T) {
 	}
 	s.Append(m.end(1))
 	snapshot := s.Snapshot()
-	if _, err := snapshot.WriteTo(io.Discard); err == nil || s.Err() == nil {
-		t.Fatalf("WriteTo gave %v and Err %v, though the file cannot grow", err, s.Err())
+	if _, err := snapshot.WriteTo(io.Discard); err == nil {
+		t.Fatal("WriteTo succeeded, though the file cannot grow")
 	}
 	snapshot.Release()
 	m.checkAll(t, s)
