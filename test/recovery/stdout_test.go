@@ -16,6 +16,13 @@ import (
 
 const printedItems = 4
 
+const printScript = `#!/bin/sh
+cd %s
+echo $1 >> starts
+[ ! -e hang ] || sleep 300
+[ ! -e fail ] && yes $1 | head -n 600000
+`
+
 // printer is a `run` of four long outputs, of which the test has read one byte. So it has fetched the first at most.
 type printer struct {
 	*stage
@@ -30,7 +37,7 @@ func printedBy(item int) string { return strings.Repeat(fmt.Sprintln(item), 600_
 
 func (s *stage) print(flags ...string) *printer {
 	p := &printer{stage: s, starts: s.path("starts")}
-	s.check(os.WriteFile(s.path("print.sh"), []byte("#!/bin/sh\necho $1 >> "+p.starts+"\n[ ! -e "+s.path("fail")+" ] && yes $1 | head -n 600000\n"), 0o755))
+	s.check(os.WriteFile(s.path("print.sh"), fmt.Appendf(nil, printScript, s.Dir), 0o755))
 	p.cmd = s.Command(slices.Concat([]string{"run", "-q", "--array", fmt.Sprint("1-", printedItems)}, flags, []string{"./print.sh", "{}"})...)
 	p.cmd.Dir, p.cmd.Stderr = s.Dir, &p.stderr
 	pipe, err := p.cmd.StdoutPipe()
@@ -94,6 +101,18 @@ func TestLongStdoutOutlastsItsTracker(t *testing.T) {
 			p := s.print("--retries", "0")
 			replace(s)
 			p.ends(1, 1, printedItems)
+		},
+		"interrupted the second time": func(s *stage) {
+			p := s.print()
+			s.check(os.WriteFile(s.path("hang"), nil, 0o644))
+			replace(s)
+			go io.Copy(io.Discard, p.stdout) //nolint:errcheck // It ends with the command.
+			s.await(func(view *api.Cluster) bool { return view.LiveJobs == 1 })
+			s.check(p.cmd.Process.Signal(os.Interrupt))
+			s.await(func(view *api.Cluster) bool { return view.LiveJobs == 0 })
+			if _ = p.cmd.Wait(); p.cmd.ProcessState.ExitCode() != 130 {
+				s.t.Fatalf("%v\n%s", p.cmd.ProcessState, &p.stderr)
+			}
 		},
 		"failing the second time": func(s *stage) {
 			p := s.print()
