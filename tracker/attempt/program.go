@@ -133,7 +133,7 @@ func (r *run) execute(ctx context.Context, p *program) error {
 	process.Close()
 	pipes.release()
 	readers.Wait()
-	r.count(api.Counter_CPU_MILLISECONDS, exit.CPU.Milliseconds())
+	r.count(api.Counter_CPU_MILLISECONDS, exit.CPU.Round(time.Millisecond).Milliseconds())
 	if err = cmp.Or(stopped, explainStart(p, waitErr), r.judge(p, exit), lingerErr); err != nil {
 		stop(err)
 	}
