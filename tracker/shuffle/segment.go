@@ -21,10 +21,7 @@ const (
 	// MaxRecordBytes bounds a key and its value together.
 	MaxRecordBytes = 1 << 30
 
-	// Writes end on multiples of writeBytes, so that the kernel can cache them in few large pieces.
-	// That takes a third off the cost of writing, reading and removing a file.
-	writeBytes       = 256 << 10
-	writeBufferBytes = writeBytes + blockHeaderBytes + blockBytes
+	writeBufferBytes = 256 << 10
 )
 
 var errCorrupt = errors.New("its data is damaged")
@@ -87,7 +84,7 @@ func appendRecordHeader(dst, key, value []byte, repeats uint64) []byte {
 	return binary.AppendUvarint(dst, repeats)
 }
 
-// addLarge writes a block of one record.
+// addLarge writes a block of one record from where it lies.
 func (w *segmentWriter) addLarge(key, value []byte, repeats uint64) {
 	head := appendRecordHeader(make([]byte, blockHeaderBytes, blockHeaderBytes+maxRecordHeader), key, value, repeats)
 	record := head[blockHeaderBytes:]
@@ -103,7 +100,9 @@ func putBlockHeader(dst []byte, length int, sum uint32) {
 }
 
 func (w *segmentWriter) openBlock() {
-	w.makeRoom()
+	if len(w.buffer)+blockHeaderBytes+blockBytes > cap(w.buffer) {
+		w.drain()
+	}
 	w.block = len(w.buffer)
 	w.buffer = w.buffer[:w.block+blockHeaderBytes]
 	w.limit = len(w.buffer) + blockBytes
@@ -125,33 +124,28 @@ func (w *segmentWriter) end() int64 {
 
 // write adds bytes between blocks.
 func (w *segmentWriter) write(p []byte) {
-	for len(p) > 0 {
-		n := min(len(p), w.makeRoom())
-		w.buffer, p = append(w.buffer, p[:n]...), p[n:]
+	if len(w.buffer)+len(p) <= cap(w.buffer) {
+		w.buffer = append(w.buffer, p...)
+		return
 	}
-}
-
-// makeRoom drains up to the last multiple of writeBytes, and returns how far off the next is.
-func (w *segmentWriter) makeRoom() int {
-	past := int((w.flushed + int64(len(w.buffer))) % writeBytes)
-	w.drain(len(w.buffer) - past)
-	return writeBytes - past
+	w.drain()
+	w.writeThrough(p)
 }
 
 func (w *segmentWriter) flush() error {
 	w.closeBlock()
-	w.drain(len(w.buffer))
+	w.drain()
 	return w.err
 }
 
-// drain writes the buffer's first n bytes, if there are any.
-func (w *segmentWriter) drain(n int) {
-	if n <= 0 {
-		return
+func (w *segmentWriter) drain() {
+	w.writeThrough(w.buffer)
+	w.buffer = w.buffer[:0]
+}
+
+func (w *segmentWriter) writeThrough(p []byte) {
+	if w.err == nil && len(p) > 0 {
+		_, w.err = w.file.WriteAt(p, w.flushed)
 	}
-	if w.err == nil {
-		_, w.err = w.file.WriteAt(w.buffer[:n], w.flushed)
-	}
-	w.flushed += int64(n)
-	w.buffer = w.buffer[:copy(w.buffer, w.buffer[n:])]
+	w.flushed += int64(len(p))
 }
