@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -208,4 +209,43 @@ func TestFullDiskStopsOnlyThatServer(t *testing.T) {
 		_ = leader.Transfer(context.Background(), followers[0].config.Address)
 		c.write(1)
 	})
+}
+
+func isSnapshot(path string) bool {
+	content, _ := os.ReadFile(path)
+	return strings.HasPrefix(string(content), snapshotMagic)
+}
+
+// It would otherwise answer heartbeats, and be sent the snapshot again for ever.
+func TestServerThatCannotStoreTheLeadersSnapshotStops(t *testing.T) {
+	t.Parallel()
+	var fullDir atomic.Pointer[string]
+	c := startCluster(t, 3, smallSnapshots, func(config *Config) {
+		config.onSync = func(path string) error {
+			if dir := fullDir.Load(); dir != nil && *dir == filepath.Dir(path) && isSnapshot(path) {
+				return syscall.ENOSPC
+			}
+			return nil
+		}
+	})
+	_, followers := c.roles()
+	behind := followers[0]
+	log := behind.folder.log
+	behind.crash()
+	last := log.extent().last
+	eventually(t, "the others have dropped the entries that it lacks", func() bool {
+		c.write(1)
+		return !slices.ContainsFunc(c.running(), func(s *server) bool { return s.folder.log.extent().first <= last+1 })
+	})
+	fullDir.Store(&behind.config.Dir)
+	c.start(behind)
+	eventually(t, "it stops", func() bool { return behind.Err() != nil })
+	if err := behind.Err(); !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), snapshotSuffix) {
+		t.Fatalf("the server stopped with %v", err)
+	}
+	behind.crash()
+	fullDir.Store(nil)
+	c.start(behind)
+	c.write(1)
+	c.converge()
 }

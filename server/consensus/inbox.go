@@ -88,6 +88,7 @@ func (b *inbox) screen(rpc raft.RPC) bool {
 			rpc.Respond(&raft.InstallSnapshotResponse{Term: request.Term, Success: true}, err)
 			return false
 		}
+		n.folder.snapshots.offered.Store(request.LastLogIndex)
 	}
 	return true
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/raft"
 )
@@ -19,6 +20,8 @@ const snapshotSuffix = ".snapshot"
 type snapshotStore struct {
 	disk disk
 	log  *logStore
+	// offered is the last index of the latest snapshot that a leader sent.
+	offered atomic.Uint64
 
 	mu     sync.Mutex
 	newest *raft.SnapshotMeta
@@ -137,9 +140,17 @@ func (s *snapshotStore) Create(_ raft.SnapshotVersion, index, term uint64, membe
 	}
 	writer, err := newSnapshotWriter(s.disk, header)
 	if err != nil {
-		return nil, err
+		return nil, s.failed(header, err)
 	}
 	return &snapshotSink{writer, s, header}, nil
+}
+
+// failed stops a server that cannot store the leader's snapshot, since it could never catch up. Its own can wait.
+func (s *snapshotStore) failed(header snapshotHeader, err error) error {
+	if err == nil || header.Index != s.offered.Load() {
+		return err
+	}
+	return s.log.fault.raise(s.disk.unwritable(header.meta(0).ID, err))
 }
 
 type snapshotSink struct {
@@ -149,6 +160,11 @@ type snapshotSink struct {
 }
 
 func (k *snapshotSink) ID() string { return k.header.meta(0).ID }
+
+func (k *snapshotSink) Write(p []byte) (int, error) {
+	n, err := k.snapshotWriter.Write(p)
+	return n, k.store.failed(k.header, err)
+}
 
 func (k *snapshotSink) Cancel() error {
 	k.discard()
@@ -164,7 +180,7 @@ func (k *snapshotSink) Close() error {
 		return errors.New("a newer snapshot arrived meanwhile")
 	}
 	if err := k.publish(meta.ID); err != nil {
-		return err
+		return s.failed(k.header, err)
 	}
 	s.newest = &meta
 	if err := s.log.anchor(meta); err != nil {
