@@ -108,7 +108,12 @@ func TestSecondTrackerOfANameIsTurnedAway(t *testing.T) {
 
 	// A copy of the folder, as a cloned machine has, counts as a restart, and the older process makes way.
 	s.wipe(twin)
-	s.check(os.CopyFS(twin.DataDir, os.DirFS(first.DataDir)))
+	s.check(os.MkdirAll(twin.DataDir, 0o700))
+	for _, name := range []string{"FORMAT", "IDENTITY"} { // The job's files are being removed just now.
+		content, err := os.ReadFile(filepath.Join(first.DataDir, name))
+		s.check(err)
+		s.check(os.WriteFile(filepath.Join(twin.DataDir, name), content, 0o600))
+	}
 	s.check(twin.Start())
 	s.givesUp(first, "not a copy")
 	s.newJob().submit(2).succeedsAtNoCost()
