@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -146,14 +145,9 @@ func (a *app) jobToRetry(ctx context.Context, s *session, id *api.JobID, r retry
 		return job, err
 	}
 	job.Chunks = slices.Collect(slices.Chunk(items, api.ChunkBytes))
-	if items != nil && !slices.EqualFunc(job.Chunks, job.Spec.GetArray().GetItems().GetChunks(), hashesTo) {
+	if items != nil && !slices.EqualFunc(job.Chunks, job.Spec.GetArray().GetItems().GetChunks(), api.ChunkMatches) {
 		return job, errors.New("--items is not the list that it ran; leave that out, or submit other items with `jobtracker run`")
 	}
 	resolver, err := s.resolver()
 	return job, cmp.Or(err, array.Ship(&job, r.files, false, resolver), array.Ship(&job, r.archives, true, resolver))
-}
-
-func hashesTo(chunk, hash []byte) bool {
-	sum := sha256.Sum256(chunk)
-	return slices.Equal(sum[:], hash)
 }

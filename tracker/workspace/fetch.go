@@ -1,10 +1,8 @@
 package workspace
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -71,7 +69,7 @@ func (w *Workspace) copyBlob(ctx context.Context, blob *api.Blob, out io.Writer)
 		if err != nil {
 			return err
 		}
-		if sum := sha256.Sum256(chunk); !bytes.Equal(sum[:], hash) {
+		if !api.ChunkMatches(chunk, hash) {
 			return fmt.Errorf("the chunk %x arrived damaged", hash)
 		}
 		if _, err := out.Write(chunk); err != nil {
