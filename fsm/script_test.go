@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 // TestScripts plays the stories in testdata; -rewrite records their output. A step is "apply" with
@@ -34,20 +35,15 @@ func TestScripts(t *testing.T) {
 	})
 }
 
-// fataler is a *testing.T or a *rapid.T.
-type fataler interface {
-	Fatalf(format string, args ...any)
-}
-
 // player applies each command to a state, and to a copy that has just been through a snapshot.
 type player struct {
-	t     fataler
+	t     must.T
 	state *State
 	now   time.Time
 	ended *api.JobStatus
 }
 
-func newPlayer(t fataler) *player {
+func newPlayer(t must.T) *player {
 	p := &player{t: t, state: New(), now: time.Date(2027, 1, 2, 15, 30, 0, 0, time.UTC)}
 	p.apply(&api.Command{Op: &api.Command_BeginTerm{BeginTerm: &api.BeginTerm{ClusterId: "first"}}})
 	return p

@@ -11,29 +11,23 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jobtracker/jobtracker/test/must"
 	"github.com/jobtracker/jobtracker/test/testbed"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // buildOutside builds the examples and testdata/faulty as a user would: in a module of their own, outside the checkout.
 func buildOutside(t *testing.T) (bin string) {
 	checkout, err := filepath.Abs("../..")
-	must(t, err)
+	must.OK(t, err)
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("examples")))
-	must(t, os.CopyFS(dir, os.DirFS("testdata/programs")))
+	must.OK(t, os.CopyFS(dir, os.DirFS("examples")))
+	must.OK(t, os.CopyFS(dir, os.DirFS("testdata/programs")))
 	// The checkout's requirements stand in for `go mod tidy`, which would use the network.
 	const module = "github.com/jobtracker/jobtracker"
 	for _, name := range []string{"go.mod", "go.sum"} {
 		text, err := os.ReadFile(filepath.Join(checkout, name))
-		must(t, err)
-		must(t, os.WriteFile(filepath.Join(dir, name), text, 0o644))
+		must.OK(t, err)
+		must.OK(t, os.WriteFile(filepath.Join(dir, name), text, 0o644))
 	}
 	for _, args := range [][]string{
 		{"mod", "edit", "-module=example.com/jobs", "-require=" + module + "@v0.0.0", "-replace=" + module + "=" + checkout},
@@ -56,7 +50,7 @@ type user struct {
 }
 
 func (u user) write(name, text string) {
-	must(u.T, os.WriteFile(filepath.Join(u.dir, name), []byte(text), 0o644))
+	must.OK(u.T, os.WriteFile(filepath.Join(u.dir, name), []byte(text), 0o644))
 }
 
 func (u user) command(program string, args ...string) *exec.Cmd {
@@ -77,11 +71,11 @@ func (u user) run(code int, said []string, program string, args ...string) {
 func (u user) expect(output string, want ...string) {
 	u.Helper()
 	parts, err := filepath.Glob(filepath.Join(u.dir, output, "part-*"))
-	must(u.T, err)
+	must.OK(u.T, err)
 	var got []string
 	for _, part := range parts {
 		text, err := os.ReadFile(part)
-		must(u.T, err)
+		must.OK(u.T, err)
 		for line := range strings.Lines(string(text)) {
 			got = append(got, strings.TrimSuffix(line, "\n"))
 		}
@@ -145,13 +139,13 @@ func TestOnACluster(t *testing.T) {
 		"Ctrl-C": func(u user) {
 			cmd := u.command("faulty", "hang")
 			stderr, err := cmd.StderrPipe()
-			must(u.T, err)
-			must(u.T, cmd.Start())
+			must.OK(u.T, err)
+			must.OK(u.T, cmd.Start())
 			said := bufio.NewReader(stderr)
 			var id string
 			_, err = fmt.Fscanf(said, "Running job: %s\n", &id)
-			must(u.T, err)
-			must(u.T, cmd.Process.Signal(os.Interrupt))
+			must.OK(u.T, err)
+			must.OK(u.T, cmd.Process.Signal(os.Interrupt))
 			rest, _ := io.ReadAll(said)
 			if err := cmd.Wait(); err == nil || !strings.Contains(cluster.Run("job", "status", id).Stdout, "KILLED") {
 				u.Errorf("%s was not killed, and the program gave %v:\n%s", id, err, rest)

@@ -11,16 +11,11 @@ import (
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/fsm"
+	"github.com/jobtracker/jobtracker/test/must"
 	"github.com/jobtracker/jobtracker/tracker/ledger"
 )
 
 const forever = 1000 * time.Hour
-
-// fataler is a *testing.T or a *rapid.T.
-type fataler interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
 
 // behaviour says how long an attempt takes, and whether it then succeeds.
 type behaviour func(key api.AttemptKey, tracker string) (time.Duration, bool)
@@ -33,7 +28,7 @@ func takes(d time.Duration) behaviour {
 // Each tick logs one entry, so a result frees its slot one tick later, as on a server.
 type rig struct {
 	*Scheduler
-	t        fataler
+	t        must.T
 	now      time.Time
 	tick     time.Duration
 	workers  []*worker
@@ -59,7 +54,7 @@ type process struct {
 	unfetchable []*api.AttemptID
 }
 
-func newRig(t fataler, tick time.Duration) *rig {
+func newRig(t must.T, tick time.Duration) *rig {
 	r := &rig{t: t, now: time.Unix(1e9, 0), tick: tick, behave: map[uint64]behaviour{}, splits: map[uint64][]uint64{}, outcomes: map[uint64]*api.JobStatus{}}
 	r.Scheduler = New(fsm.New(), r.now)
 	r.apply(&api.Command{Op: &api.Command_BeginTerm{BeginTerm: &api.BeginTerm{ClusterId: "test"}}})

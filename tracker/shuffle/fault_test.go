@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 func wantLost(t *testing.T, err error, cause string, tasks ...uint32) {
@@ -37,12 +38,12 @@ func TestEveryDamagedByteIsCaught(t *testing.T) {
 	j.runMap(t, holder, record{"k", "1"}, record{"k", "1"}, record{"other", "value"})
 	path, start := holder.output(mapKey(1)).path, int(holder.output(mapKey(1)).start)
 	sound, err := os.ReadFile(path)
-	must(t, err)
+	must.OK(t, err)
 	for i := start; i < len(sound); i++ {
 		flipped := slices.Clone(sound)
 		flipped[i] ^= 1 << (i % 8)
 		for _, damaged := range [][]byte{flipped, sound[:i]} {
-			must(t, os.WriteFile(path, damaged, 0o600))
+			must.OK(t, os.WriteFile(path, damaged, 0o600))
 			for _, on := range []*node{holder, other} {
 				_, err := j.reduce(on, 0)
 				wantLost(t, err, `m_000001_1 from tracker "a"`, 1)
@@ -63,14 +64,14 @@ func TestDamageInTheMiddleOfAMerge(t *testing.T) {
 			j := newJob(1, 8<<20)
 			j.runMap(t, n, record{"a", "small"}, record{"b", large})
 			records, err := j.fetch(context.Background(), n, 0)
-			must(t, err)
+			must.OK(t, err)
 			defer records.Close()
 			if !records.Next() {
 				t.Fatal(records.Err())
 			}
 			file, err := os.OpenFile(n.output(mapKey(0)).path, os.O_WRONLY, 0)
-			must(t, err)
-			must(t, errors.Join(damage(file), file.Close()))
+			must.OK(t, err)
+			must.OK(t, errors.Join(damage(file), file.Close()))
 			wantLost(t, records.WriteText(io.Discard, nil), "", 0)
 		})
 	}
@@ -147,7 +148,7 @@ func FuzzSegment(f *testing.F) {
 		block := append(make([]byte, blockHeaderBytes), raw...)
 		putBlockHeader(block, len(raw), checksum(0, raw))
 		for _, data := range [][]byte{raw, block} {
-			must(t, os.WriteFile(path, data, 0o600))
+			must.OK(t, os.WriteFile(path, data, 0o600))
 			fromMemory, memoryFailed := read(segment{data: data, length: int64(len(data))})
 			fromFile, fileFailed := read(segment{path: path, length: int64(len(data))})
 			if memoryFailed != fileFailed || !slices.Equal(fromMemory, fromFile) {

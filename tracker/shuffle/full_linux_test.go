@@ -8,11 +8,12 @@ import (
 	"testing"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 // fill makes every write to one of an attempt's files find the disk full.
 func fill(t *testing.T, on *node, attempt api.AttemptKey, suffix string) {
-	must(t, os.Symlink("/dev/full", on.file(attempt, suffix).path))
+	must.OK(t, os.Symlink("/dev/full", on.file(attempt, suffix).path))
 }
 
 func TestAMapOnAFullDiskPublishesNothing(t *testing.T) {
@@ -22,7 +23,7 @@ func TestAMapOnAFullDiskPublishesNothing(t *testing.T) {
 		j := newJob(1, 4<<20)
 		j.combiner = passThrough
 		c := j.collect(t, n)
-		must(t, c.Add([]byte("k"), []byte(strings.Repeat("v", size))))
+		must.OK(t, c.Add([]byte("k"), []byte(strings.Repeat("v", size))))
 		_, err := c.Finish()
 		c.Close()
 		tasks, _ := n.Held(testJob)

@@ -11,24 +11,12 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 const testJob = 7
 
 type record struct{ key, value string }
-
-// fataler is what tests, benchmarks and rapid have in common.
-type fataler interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
-
-func must(t fataler, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-}
 
 // node is a store, served on loopback.
 type node struct {
@@ -47,22 +35,22 @@ func startNode(t testing.TB, name string) *node {
 			return grpc.NewClient("passthrough:///"+address, append(options, grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
 		},
 	})
-	must(t, err)
+	must.OK(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.OK(t, err)
 	store.Register(n.server)
 	go func() { _ = n.server.Serve(listener) }()
 	t.Cleanup(func() {
 		n.server.Stop()
-		must(t, store.Close())
+		must.OK(t, store.Close())
 	})
 	n.Store, n.source = store, &api.Source{Name: name, Address: listener.Addr().String()}
 	return n
 }
 
-func (n *node) files(t fataler) []os.DirEntry {
+func (n *node) files(t must.T) []os.DirEntry {
 	files, err := os.ReadDir(n.config.Dir)
-	must(t, err)
+	must.OK(t, err)
 	return files
 }
 
@@ -81,17 +69,17 @@ func newJob(reduces uint32, memory int64) *job {
 
 func mapKey(task uint32) api.AttemptKey { return api.AttemptKey{Job: testJob, Task: task, Number: 1} }
 
-func (j *job) collect(t fataler, on *node) *Collector {
+func (j *job) collect(t must.T, on *node) *Collector {
 	c, err := on.Collect(context.Background(), Task{Attempt: mapKey(uint32(len(j.winners.Tasks))), Work: j.work, MemoryBytes: j.memory}, j.combiner)
-	must(t, err)
+	must.OK(t, err)
 	return c
 }
 
-func (j *job) finish(t fataler, on *node, c *Collector) (digest uint64) {
+func (j *job) finish(t must.T, on *node, c *Collector) (digest uint64) {
 	t.Helper()
 	defer c.Close()
 	digest, err := c.Finish()
-	must(t, err)
+	must.OK(t, err)
 	c.Count(&j.counters)
 	j.win(on)
 	return digest
@@ -104,11 +92,11 @@ func (j *job) win(on *node) {
 	w.Tasks, w.Numbers = append(w.Tasks, uint32(len(w.Tasks))), append(w.Numbers, 1)
 }
 
-func (j *job) runMap(t fataler, on *node, records ...record) (digest uint64) {
+func (j *job) runMap(t must.T, on *node, records ...record) (digest uint64) {
 	t.Helper()
 	c := j.collect(t, on)
 	for _, r := range records {
-		must(t, c.Add([]byte(r.key), []byte(r.value)))
+		must.OK(t, c.Add([]byte(r.key), []byte(r.value)))
 	}
 	return j.finish(t, on, c)
 }

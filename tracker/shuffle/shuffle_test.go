@@ -17,14 +17,15 @@ import (
 
 	"github.com/jobtracker/jobtracker/api"
 	"github.com/jobtracker/jobtracker/internal/keyspec"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 // expect is the whole shuffle, written plainly. It also counts the groups.
-func expect(t fataler, work *api.MapReduce, all []record) (parts []string, groups int64) {
+func expect(t must.T, work *api.MapReduce, all []record) (parts []string, groups int64) {
 	partitioner, err := keyspec.NewPartitioner(work.Partitioner, work.Reduces)
-	must(t, err)
+	must.OK(t, err)
 	order, err := keyspec.NewOrder(work.Comparator)
-	must(t, err)
+	must.OK(t, err)
 	byPartition := make([]map[string][]record, work.Reduces)
 	for i := range byPartition {
 		byPartition[i] = map[string][]record{}
@@ -51,12 +52,12 @@ func expect(t fataler, work *api.MapReduce, all []record) (parts []string, group
 	return parts, groups
 }
 
-func (j *job) check(t fataler, nodes []*node, all []record) {
+func (j *job) check(t must.T, nodes []*node, all []record) {
 	t.Helper()
 	parts, groups := expect(t, j.work, all)
 	for partition, want := range parts {
 		got, err := j.reduce(nodes[partition%len(nodes)], uint32(partition))
-		must(t, err)
+		must.OK(t, err)
 		if got != want {
 			at := commonPrefix([]byte(got), []byte(want))
 			t.Fatalf("partition %d differs at byte %d: got %.80q, want %.80q", partition, at, got[at:], want[at:])
@@ -158,7 +159,7 @@ func TestRecordsLargerThanBlocksAndMemory(t *testing.T) {
 func TestARecordOverTheLimitIsRefused(t *testing.T) {
 	n := startNode(t, "a")
 	untouched, err := n.regions.get(MaxRecordBytes)
-	must(t, err)
+	must.OK(t, err)
 	defer n.regions.put(untouched)
 	c := newJob(1, 1<<20).collect(t, n)
 	defer c.Close()
@@ -179,8 +180,8 @@ func TestAddLinesCutsAsTold(t *testing.T) {
 		}
 		j := newJob(2, rapid.SampledFrom([]int64{512, 1 << 20}).Draw(t, "memory"))
 		c := j.collect(t, n)
-		must(t, c.AddLines(text, cut))
-		must(t, c.AddLines(text, cut))
+		must.OK(t, c.AddLines(text, cut))
+		must.OK(t, c.AddLines(text, cut))
 		j.finish(t, n, c)
 		j.check(t, []*node{n}, slices.Concat(all, all))
 	})
@@ -206,7 +207,7 @@ func TestCombinerShrinksOutput(t *testing.T) {
 	j.combiner = sumValues
 	j.runMap(t, n, record{"b", "1"}, record{"a", "2"}, record{"b", "1"}, record{"c", "4"}, record{"b", "5"})
 	got, err := j.reduce(n, 0)
-	must(t, err)
+	must.OK(t, err)
 	in, out := j.counters.Get(api.Counter_COMBINE_INPUT_RECORDS), j.counters.Get(api.Counter_COMBINE_OUTPUT_RECORDS)
 	if got != "a=>2\nb=>7\nc=>4\n" || in != 5 || out != 3 {
 		t.Fatalf("got %q, %d records in and %d out", got, in, out)
@@ -218,7 +219,7 @@ func TestCombinerFailureFailsTheMap(t *testing.T) {
 	j := newJob(1, 1<<20)
 	j.combiner = func(*Records, *Collector) error { return broken }
 	c := j.collect(t, n)
-	must(t, c.Add([]byte("k"), nil))
+	must.OK(t, c.Add([]byte("k"), nil))
 	_, err := c.Finish()
 	if c.Close(); !errors.Is(err, broken) || len(n.files(t)) > 0 {
 		t.Fatalf("got %v, and files %v", err, n.files(t))
@@ -262,13 +263,13 @@ func TestManyMapsTakeFewFilesAndOneConnection(t *testing.T) {
 
 	openFiles := func() int {
 		open, err := os.ReadDir("/dev/fd")
-		must(t, err)
+		must.OK(t, err)
 		return len(open)
 	}
 	before := openFiles()
 	j.memory = 256 << 20
 	records, err := j.fetch(context.Background(), nodes[0], 0)
-	must(t, err)
+	must.OK(t, err)
 	defer records.Close()
 	if !records.Next() || openFiles() > before+1 || len(nodes[0].peers.peers) != 1 {
 		t.Fatalf("open files went from %d to %d, with %d connections (%v)", before, openFiles(), len(nodes[0].peers.peers), records.Err())
@@ -286,7 +287,7 @@ func TestHeldDropAndPurge(t *testing.T) {
 		t.Fatalf("it holds tasks %v, attempts %v", tasks, numbers)
 	}
 	late := j.collect(t, n)
-	must(t, late.Add([]byte("k"), nil))
+	must.OK(t, late.Add([]byte("k"), nil))
 	n.Purge(testJob)
 	_, err := late.Finish()
 	late.Close()
@@ -305,12 +306,12 @@ func TestSmallOutputsShareAFile(t *testing.T) {
 		defer c.Close()
 		for _, key := range []string{"a", "b"} {
 			all = append(all, record{key, strings.Repeat(strconv.Itoa(i), size)})
-			must(t, c.Add([]byte(key), []byte(all[len(all)-1].value)))
+			must.OK(t, c.Add([]byte(key), []byte(all[len(all)-1].value)))
 		}
 		j.win(nodes[0])
 		finishing.Go(func() error { _, err := c.Finish(); return err })
 	}
-	must(t, finishing.Wait())
+	must.OK(t, finishing.Wait())
 	if files := nodes[0].files(t); len(files) != 2 {
 		t.Fatalf("the files are %v, want the pack and one large output", files)
 	}
@@ -333,7 +334,7 @@ func TestSmallSegmentsNeedNoMergeAhead(t *testing.T) {
 		all = append(all, record{"k", strconv.Itoa(maps)})
 		j.runMap(t, n, all[maps-1])
 		records, err := j.fetch(context.Background(), n, 0)
-		must(t, err)
+		must.OK(t, err)
 		mergedAhead := len(n.files(t)) > 1
 		var text strings.Builder
 		err = records.WriteText(&text, []byte("=>"))

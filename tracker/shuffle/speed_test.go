@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/jobtracker/jobtracker/internal/keyspec"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 // BenchmarkShuffle takes 256 MiB of mapper output through four maps and four reduces.
@@ -61,13 +62,13 @@ func benchmarkShuffle(b *testing.B, splits [][]byte, remote bool) {
 		j := newJob(4, 128<<20)
 		for _, split := range splits {
 			c := j.collect(b, mapper)
-			must(b, c.AddLines(split, keyspec.Cut{}))
+			must.OK(b, c.AddLines(split, keyspec.Cut{}))
 			j.finish(b, mapper, c)
 		}
 		for partition := range j.work.Reduces {
 			records, err := j.fetch(context.Background(), reducer, partition)
-			must(b, err)
-			must(b, records.WriteText(io.Discard, []byte{'\t'}))
+			must.OK(b, err)
+			must.OK(b, records.WriteText(io.Discard, []byte{'\t'}))
 			records.Close()
 		}
 		mapper.Purge(testJob)
@@ -84,15 +85,15 @@ func BenchmarkMerge(b *testing.B) {
 			for range maps {
 				c := j.collect(b, n)
 				for range records / maps {
-					must(b, c.Add(fmt.Appendf(nil, "%016x", random.Uint64()), value))
+					must.OK(b, c.Add(fmt.Appendf(nil, "%016x", random.Uint64()), value))
 				}
 				j.finish(b, n, c)
 			}
 			b.SetBytes(records * recordBytes)
 			for b.Loop() {
 				merged, err := j.fetch(context.Background(), n, 0)
-				must(b, err)
-				must(b, merged.WriteText(io.Discard, []byte{'\t'}))
+				must.OK(b, err)
+				must.OK(b, merged.WriteText(io.Discard, []byte{'\t'}))
 				merged.Close()
 			}
 		})

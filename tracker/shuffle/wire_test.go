@@ -7,12 +7,13 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/jobtracker/jobtracker/api"
+	"github.com/jobtracker/jobtracker/test/must"
 )
 
 // FuzzCodecsSpeakProtobuf holds both codecs to what the library makes of the same bytes.
 func FuzzCodecsSpeakProtobuf(f *testing.F) {
 	whole, err := proto.Marshal(&api.PartitionData{Maps: []uint32{0, 300}, Lengths: []uint64{2, 1}, Lost: []uint32{7}, Cause: "gone", Data: []byte("abc")})
-	must(f, err)
+	must.OK(f, err)
 	for end := range len(whole) + 1 {
 		f.Add(whole[:end])
 	}
@@ -27,9 +28,9 @@ func FuzzCodecsSpeakProtobuf(f *testing.F) {
 		}
 		got.Data = append(*payloadPool.Get(0), got.Data...)
 		sent, err := sendingCodec{plainCodec()}.Marshal(got)
-		must(t, err)
+		must.OK(t, err)
 		defer sent.Free()
-		if must(t, proto.Unmarshal(sent.Materialize(), again)); !proto.Equal(again, want) {
+		if must.OK(t, proto.Unmarshal(sent.Materialize(), again)); !proto.Equal(again, want) {
 			t.Fatalf("got %v, want %v", again, want)
 		}
 	})
