@@ -28,7 +28,9 @@ type leaderWatch struct {
 	silence       int
 	goneTerm      uint64    // whose leader no longer answers
 	lastWords     time.Time // until when its messages may have been under way already
-	electionUntil time.Time // until when an election is given to finish
+	electionTerm  uint64    // of the latest election that it has heard of
+	electionUntil time.Time // until when that is given to finish
+	decidedTerm   uint64    // the latest whose leader it has known
 }
 
 func (w *leaderWatch) heard(term uint64, now time.Time) {
@@ -55,14 +57,18 @@ func (w *leaderWatch) markGone(term uint64, lastWords time.Time) {
 	w.wake.Raise()
 }
 
-func (w *leaderWatch) awaitElection(patience time.Duration) {
+func (w *leaderWatch) awaitElection(term uint64, patience time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.electionUntil = time.Now().Add(patience)
+	w.electionTerm, w.electionUntil = max(w.electionTerm, term), time.Now().Add(patience)
 }
 
-// electionOver lets a leader that dies young be replaced at once.
-func (w *leaderWatch) electionOver() { w.awaitElection(0) }
+// electionOver lets a leader that dies young be replaced at once, even if word of its election comes late.
+func (w *leaderWatch) electionOver(term uint64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.decidedTerm = term
+}
 
 func (n *Node) leaderless() bool {
 	_, leader := n.raft.LeaderWithID()
@@ -70,7 +76,7 @@ func (n *Node) leaderless() bool {
 	w := &n.watch
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if leader == n.self.id || time.Now().Before(w.electionUntil) {
+	if leader == n.self.id || w.electionTerm > w.decidedTerm && time.Now().Before(w.electionUntil) {
 		return false
 	}
 	return leader == "" || w.silence >= silenceSteps || w.goneTerm == term

@@ -77,10 +77,10 @@ func (b *inbox) screen(rpc raft.RPC) bool {
 		b.skipCompacted(request)
 	case *raft.RequestVoteRequest:
 		if own := n.status(); request.Term >= own.Term && compareLogs(status{LastTerm: request.LastLogTerm, LastIndex: request.LastLogIndex}, own) >= 0 {
-			n.watch.awaitElection(n.config.ElectionTimeout)
+			n.watch.awaitElection(request.Term, n.config.ElectionTimeout)
 		}
 	case *raft.TimeoutNowRequest:
-		n.watch.awaitElection(n.config.ElectionTimeout)
+		n.watch.awaitElection(n.raft.CurrentTerm()+1, n.config.ElectionTimeout)
 	case *raft.InstallSnapshotRequest:
 		// The library would go back to an older snapshot, and then miss the entries after it.
 		if request.Term == n.raft.CurrentTerm() && request.LastLogIndex <= min(n.folder.log.snapshotIndex(), n.raft.AppliedIndex()) {
@@ -111,7 +111,7 @@ func (b *inbox) campaign(term uint64) {
 	if n.raft.State() != raft.Follower || n.raft.CurrentTerm() != term || !n.leaderless() {
 		return
 	}
-	n.watch.awaitElection(n.config.ElectionTimeout)
+	n.watch.awaitElection(term+1, n.config.ElectionTimeout)
 	b.pass(raft.RPC{
 		Command:  &raft.TimeoutNowRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}},
 		RespChan: make(chan raft.RPCResponse, 1),

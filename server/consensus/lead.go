@@ -78,7 +78,7 @@ func (n *Node) publish(leader member, term uint64) {
 		return
 	}
 	n.watch.heard(term, time.Now())
-	n.watch.electionOver()
+	n.watch.electionOver(term)
 	n.log.Info("a leader was elected", "leader", leader.address, "term", term)
 }
 

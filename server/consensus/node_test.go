@@ -46,6 +46,22 @@ func TestDeadLeaderIsReplacedWithoutATimeOut(t *testing.T) {
 	}
 }
 
+// A request for a vote has a connection of its own, so it can arrive after the winner's first heartbeat.
+func TestLateRequestForAVoteDelaysNoFailover(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, noTimeouts)
+	c.start(c.servers...)
+	c.write(3)
+	leader, followers := c.roles()
+	own := leader.status()
+	for _, s := range followers {
+		eventually(t, "the followers have the whole log", func() bool { return s.status().LastIndex == own.LastIndex })
+		s.inbox.screen(raft.RPC{Command: &raft.RequestVoteRequest{Term: own.Term, LastLogTerm: own.LastTerm, LastLogIndex: own.LastIndex}})
+	}
+	leader.crash()
+	c.write(1)
+}
+
 func TestFalseAlarmDeposesNobody(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 3, noTimeouts)
